@@ -1,0 +1,5 @@
+//! Settings: where they come from, and which of them a repository may choose.
+
+mod settings;
+
+pub use settings::{OnBudget, Provider, Settings, Trigger};

@@ -1,0 +1,1 @@
+//! Whether two findings are the same problem.

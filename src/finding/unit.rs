@@ -1,0 +1,46 @@
+//! What gets reviewed.
+
+use crate::text::{Digest, Lines, RepoPath, Source};
+
+/// Changed lines, grown to the function, type or block that holds them.
+#[derive(Clone, Debug)]
+pub struct Unit {
+    /// Hash of the name and the old and new text, ignoring layout. The store adds the path,
+    /// and keeps it apart so that a renamed file finds its results.
+    pub key: Digest,
+    pub path: RepoPath,
+    /// The qualified symbol, such as `Stats.mean`; empty at the top level of a file.
+    pub name: String,
+    pub kind: UnitKind,
+    /// The whole file now, and at the base.
+    pub new: Source,
+    pub old: Source,
+    /// Empty for a deletion, and then marks where the text stood.
+    pub new_lines: Lines,
+    /// Empty for new code.
+    pub old_lines: Lines,
+    /// False while it has a syntax error that the base lacks: someone is probably typing.
+    pub parses: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UnitKind {
+    Function,
+    Type,
+    /// Top-level code, a part of a large symbol, or text without a grammar.
+    Block,
+}
+
+impl Unit {
+    pub fn new_text(&self) -> &str {
+        self.new.lines(self.new_lines.clone())
+    }
+
+    pub fn old_text(&self) -> &str {
+        self.old.lines(self.old_lines.clone())
+    }
+
+    pub fn is_deletion(&self) -> bool {
+        self.new_lines.is_empty()
+    }
+}

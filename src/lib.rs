@@ -1,0 +1,30 @@
+//! sidelong reviews a branch while its author is still writing it.
+//!
+//! `docs/architecture.md` is a tour of these modules. Imports point from the
+//! first group down to the last.
+
+#![allow(dead_code, unused_imports)]
+
+mod cli;
+mod lsp;
+
+mod report;
+
+mod review;
+
+mod agent;
+mod checks;
+
+mod model;
+mod tools;
+
+mod syntax;
+mod workspace;
+
+mod config;
+mod finding;
+mod git;
+mod store;
+mod text;
+
+pub use cli::run;

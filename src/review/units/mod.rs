@@ -1,0 +1,1 @@
+//! Cutting a changed file into units.

@@ -1,0 +1,61 @@
+//! Line diffs in memory, by git's own algorithm, so that our hunks are the forge's.
+
+use git2::{DiffOptions, Patch};
+
+use super::Lines;
+
+/// Lines of the old text that became lines of the new. One side may be empty, and then marks a place.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Hunk {
+    pub old: Lines,
+    pub new: Lines,
+}
+
+/// The hunks between two texts, without context. A missing final line end is no change.
+pub fn hunks(old: &str, new: &str) -> Vec<Hunk> {
+    let (old, new) = (terminated(old), terminated(new));
+    if old == new {
+        return Vec::new();
+    }
+    // libgit2 fails only when out of memory; calling everything changed hides nothing.
+    git_hunks(&old, &new)
+        .unwrap_or_else(|_| vec![Hunk { old: 0..old.lines().count(), new: 0..new.lines().count() }])
+}
+
+fn terminated(text: &str) -> std::borrow::Cow<'_, str> {
+    if text.is_empty() || text.ends_with('\n') { text.into() } else { format!("{text}\n").into() }
+}
+
+fn git_hunks(old: &str, new: &str) -> Result<Vec<Hunk>, git2::Error> {
+    let mut options = DiffOptions::new();
+    options.context_lines(0).interhunk_lines(0).indent_heuristic(true).force_text(true);
+    let patch =
+        Patch::from_buffers(old.as_bytes(), None, new.as_bytes(), None, Some(&mut options))?;
+    // Git counts from 1, and names the line before an empty side.
+    let side = |start: u32, count: u32| {
+        let start = (start - u32::from(count > 0)) as usize;
+        start..start + count as usize
+    };
+    (0..patch.num_hunks())
+        .map(|index| {
+            let (hunk, _) = patch.hunk(index)?;
+            Ok(Hunk {
+                old: side(hunk.old_start(), hunk.old_lines()),
+                new: side(hunk.new_start(), hunk.new_lines()),
+            })
+        })
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn empty_sides_mark_the_place() {
+        assert_eq!(hunks("a\nb\n", "a\nx\nb\n"), [Hunk { old: 1..1, new: 1..2 }]);
+        assert_eq!(hunks("a\nb\n", "b\n"), [Hunk { old: 0..1, new: 0..0 }]);
+        assert_eq!(hunks("", "a"), [Hunk { old: 0..0, new: 0..1 }]);
+        assert_eq!(hunks("a", "a\n"), []);
+    }
+}

@@ -1,0 +1,4 @@
+//! Recognising and masking secrets.
+
+#[derive(Clone, Default)]
+pub struct Masks {}

@@ -1,0 +1,5 @@
+//! Drives the real binary with real git. One test program, so that it links once.
+
+#![allow(dead_code, unused_imports)]
+
+mod support;

@@ -1,0 +1,1 @@
+//! What the tests share: a sandbox, a scripted model and an editor.
