@@ -1,1 +1,3 @@
 //! What the tests share: a sandbox, a scripted model and an editor.
+
+pub mod sandbox;
