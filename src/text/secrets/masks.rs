@@ -1,0 +1,192 @@
+//! Replacing secrets with tokens, and tokens with their secrets.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use regex::{Captures, Regex};
+
+use super::{PRIVATE_KEY, looks_random, overlaps, scan};
+use crate::text::{Digest, Span};
+
+/// Letters, digits and inner underscores mean nothing to JSON, Markdown, HTML or a shell.
+static TOKEN: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("SECRET_[0-9a-f]{3,8}_MASKED").expect("a tested pattern"));
+
+/// Anything shorter would turn up in innocent text.
+const MIN_RECALLED: usize = 8;
+
+/// From this length on, a secret is taken to be beyond guessing, and beyond turning up by chance.
+const LONG: usize = 20;
+
+/// Masks secrets and remembers them, in memory only. Clones share that memory.
+#[derive(Clone, Default)]
+pub struct Masks(Arc<Mutex<Memory>>);
+
+#[derive(Default)]
+struct Memory {
+    /// `None` when two secrets share the token: putting back the wrong one would corrupt a file.
+    by_token: HashMap<String, Option<String>>,
+    /// Secrets to mask wherever they turn up.
+    recalled: HashSet<String>,
+    /// Finds `recalled`; built when next needed.
+    finder: Option<AhoCorasick>,
+}
+
+impl Masks {
+    /// The text with each secret replaced by a token that depends on the secret alone.
+    pub fn mask(&self, text: &str) -> String {
+        self.mask_with_span(text, 0..0).0
+    }
+
+    /// Also says where `span` went. An end inside a secret moves out to the end of its token.
+    pub fn mask_with_span(&self, text: &str, span: Span) -> (String, Span) {
+        let secrets = self.find(text);
+        let mut memory = self.memory();
+        let mut masked = String::with_capacity(text.len());
+        let (mut done, mut moved) = (0, span.clone());
+        for secret in secrets {
+            masked.push_str(&text[done..secret.start]);
+            let token_start = masked.len();
+            masked.push_str(&memory.note(&text[secret.clone()]));
+            done = secret.end;
+            if span.start >= secret.end {
+                moved.start = masked.len() + (span.start - secret.end);
+            } else if span.start > secret.start {
+                moved.start = token_start;
+            }
+            if span.end > secret.start {
+                moved.end = masked.len() + span.end.saturating_sub(secret.end);
+            }
+        }
+        masked.push_str(&text[done..]);
+        (masked, moved)
+    }
+
+    /// Puts back the secrets that this process has met. Other tokens stay: see [`has_mask`].
+    pub fn unmask(&self, text: &str) -> String {
+        if !has_mask(text) {
+            return text.to_owned();
+        }
+        let memory = self.memory();
+        let secret = |token: &Captures| match memory.by_token.get(&token[0]) {
+            Some(Some(secret)) => secret.clone(),
+            _ => token[0].to_owned(),
+        };
+        TOKEN.replace_all(text, secret).into_owned()
+    }
+
+    /// Remembers the secrets of a whole file, so that excerpts of it can be masked and unmasked.
+    pub fn learn(&self, text: &str) {
+        let secrets = self.find(text);
+        let mut memory = self.memory();
+        for secret in secrets {
+            memory.note(&text[secret]);
+        }
+    }
+
+    /// Masks `secret` from now on, whatever it looks like, unless it is as short as a word.
+    pub fn add_known(&self, secret: &str) {
+        let mut memory = self.memory();
+        for line in secret.lines().map(str::trim) {
+            memory.recall(line);
+        }
+    }
+
+    /// What to replace in `text`: in order and apart.
+    fn find(&self, text: &str) -> Vec<Span> {
+        let secrets = scan(text);
+        let finder = {
+            let mut memory = self.memory();
+            for secret in &secrets {
+                let value = &text[secret.span.clone()];
+                if secret.kind == PRIVATE_KEY || is_distinctive(value) {
+                    memory.recall(value);
+                }
+            }
+            memory.finder()
+        };
+        let tokens = spans(text);
+        let mut found: Vec<Span> = (finder.iter().flat_map(|finder| finder.find_iter(text)))
+            .map(|hit| hit.range())
+            .filter(|span| span.len() >= LONG || stands_alone(text, span))
+            .filter(|span| !overlaps(&tokens, span))
+            .chain(secrets.into_iter().map(|secret| secret.span))
+            .collect();
+        found.sort_by_key(|span| span.start);
+        found.dedup_by(|later, earlier| {
+            let joined = later.start < earlier.end;
+            if joined {
+                earlier.end = earlier.end.max(later.end);
+            }
+            joined
+        });
+        found
+    }
+
+    fn memory(&self) -> MutexGuard<'_, Memory> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Memory {
+    /// The secret's token, which from now on unmasks to it.
+    fn note(&mut self, secret: &str) -> String {
+        let token = token(secret);
+        let known = self.by_token.entry(token.clone()).or_insert_with(|| Some(secret.to_owned()));
+        known.take_if(|other| other != secret);
+        token
+    }
+
+    fn recall(&mut self, secret: &str) {
+        if secret.len() >= MIN_RECALLED && self.recalled.insert(secret.to_owned()) {
+            self.note(secret);
+            self.finder = None;
+        }
+    }
+
+    fn finder(&mut self) -> Option<AhoCorasick> {
+        if self.finder.is_none() && !self.recalled.is_empty() {
+            let mut builder = AhoCorasick::builder();
+            self.finder = builder.match_kind(MatchKind::LeftmostLongest).build(&self.recalled).ok();
+        }
+        self.finder.clone()
+    }
+}
+
+/// Whether the text holds a mask's token, and so must not be written into a file.
+pub fn has_mask(text: &str) -> bool {
+    text.contains("_MASKED") && TOKEN.is_match(text)
+}
+
+/// Where the tokens stand.
+pub(super) fn spans(text: &str) -> Vec<Span> {
+    if !has_mask(text) {
+        return Vec::new();
+    }
+    TOKEN.find_iter(text).map(|token| token.range()).collect()
+}
+
+fn token(secret: &str) -> String {
+    let hash = Digest::of(["mask", secret]).short();
+    if secret.len() >= LONG && looks_random(secret) {
+        format!("SECRET_{hash:08x}_MASKED")
+    } else {
+        // Twelve bits: of a million guesses at a password, hundreds fit its token.
+        format!("SECRET_{:03x}_MASKED", hash >> 20)
+    }
+}
+
+/// A password such as `postgres` is masked where it is assigned, and is a word everywhere else.
+fn is_distinctive(secret: &str) -> bool {
+    secret.len() >= LONG
+        || looks_random(secret)
+        || secret.chars().any(|c| !c.is_alphabetic() && !"_-. ".contains(c))
+}
+
+fn stands_alone(text: &str, span: &Span) -> bool {
+    let word = |c: char| c.is_ascii_alphanumeric();
+    let before = &text[..span.start];
+    let escaped = ["\\n", "\\r", "\\t"].iter().any(|escape| before.ends_with(escape));
+    (escaped || !before.ends_with(word)) && !text[span.end..].starts_with(word)
+}
