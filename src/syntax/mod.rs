@@ -1,1 +1,109 @@
-//! See `docs/architecture.md`.
+//! What a grammar knows about a file: its symbols, its errors and its text without layout.
+
+mod declaration;
+mod language;
+mod parse;
+mod regions;
+mod symbols;
+#[cfg(test)]
+mod tests;
+mod tokens;
+mod walk;
+
+use std::sync::{Arc, OnceLock};
+
+use tree_sitter::Tree;
+
+use crate::text::{Lines, RepoPath, Source};
+pub use language::Language;
+use regions::{Region, Regions};
+pub use symbols::Symbol;
+pub use tokens::Token;
+
+/// One parse of one text. Cheap to clone.
+#[derive(Clone)]
+pub struct Outline(Arc<Inner>);
+
+struct Inner {
+    source: Source,
+    language: Option<Language>,
+    tree: Option<Tree>,
+    symbols: Vec<Symbol>,
+    errors: Vec<Lines>,
+    regions: OnceLock<Regions>,
+    tokens: OnceLock<Vec<Token>>,
+}
+
+impl Outline {
+    /// Never fails: without a grammar, or past the parser's limits, there are no symbols.
+    pub fn of(path: &RepoPath, source: &Source) -> Self {
+        let language = Language::detect(path, source);
+        let parsed = language.and_then(|language| parse::parse(language, source));
+        let (tree, errors) = parsed.map(|parsed| (parsed.tree, parsed.errors)).unzip();
+        let symbols = language.zip(tree.as_ref()).map(|(it, tree)| symbols::of(it, tree, source));
+        Self(Arc::new(Inner {
+            source: source.clone(),
+            language,
+            tree,
+            symbols: symbols.unwrap_or_default(),
+            errors: errors.unwrap_or_default(),
+            regions: OnceLock::new(),
+            tokens: OnceLock::new(),
+        }))
+    }
+
+    pub fn language(&self) -> Option<Language> {
+        self.0.language
+    }
+
+    /// Lines that leave a bracket or quote open may be missing from it; [`Self::errors`] has them.
+    pub fn tree(&self) -> Option<&Tree> {
+        self.0.tree.as_ref()
+    }
+
+    /// In file order, each before those it holds.
+    pub fn symbols(&self) -> &[Symbol] {
+        &self.0.symbols
+    }
+
+    /// The innermost symbol on a line.
+    pub fn symbol_at(&self, line: usize) -> Option<&Symbol> {
+        let symbols = self.symbols();
+        let last = symbols.partition_point(|symbol| symbol.lines.start <= line).checked_sub(1)?;
+        std::iter::successors(symbols.get(last), |symbol| symbols.get(symbol.parent?))
+            .find(|symbol| symbol.lines.contains(&line))
+    }
+
+    /// The lines of each syntax error, by first line.
+    pub fn errors(&self) -> &[Lines] {
+        &self.0.errors
+    }
+
+    pub fn error_count(&self) -> usize {
+        self.errors().len()
+    }
+
+    pub fn has_error_in(&self, lines: Lines) -> bool {
+        self.errors().iter().any(|error| error.start < lines.end && lines.start < error.end)
+    }
+
+    /// False in a comment or a string. Without a grammar, everything is code.
+    pub fn is_code(&self, offset: usize) -> bool {
+        self.region(offset) == Region::Code
+    }
+
+    pub fn is_comment(&self, offset: usize) -> bool {
+        self.region(offset) == Region::Comment
+    }
+
+    fn region(&self, offset: usize) -> Region {
+        let regions = self.tree().map(|tree| self.0.regions.get_or_init(|| Regions::of(tree)));
+        regions.map_or(Region::Code, |regions| regions.at(offset))
+    }
+
+    /// The text without its layout. `None` without a tree: see [`Token::of_plain_text`].
+    pub fn tokens(&self) -> Option<&[Token]> {
+        let (language, tree) = self.language().zip(self.tree())?;
+        Some(self.0.tokens.get_or_init(|| tokens::of(language, tree, &self.0.source)))
+    }
+}

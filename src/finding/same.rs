@@ -1,1 +1,0 @@
-//! Whether two findings are the same problem.

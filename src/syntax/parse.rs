@@ -1,0 +1,176 @@
+//! Parses within limits, and keeps a half-typed line from swallowing the rest of the file.
+//!
+//! One open bracket or quote can turn everything below it into an error. The line that opened it
+//! is blanked, with offsets kept, and the second parse is taken if it has less damage.
+
+use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
+
+use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
+
+use super::Language;
+use super::regions::{is_comment, is_string};
+use super::walk::{kind_above, walk};
+use crate::text::{Lines, Source};
+
+const MAX_BYTES: usize = 4 << 20;
+/// Far above any honest parse, since running out changes how a file is cut into units.
+const TIME_LIMIT: Duration = Duration::from_secs(5);
+const MAX_REPAIRS: usize = 2;
+
+pub struct Parsed {
+    pub tree: Tree,
+    pub errors: Vec<Lines>,
+}
+
+pub fn parse(language: Language, source: &Source) -> Option<Parsed> {
+    if source.as_str().len() > MAX_BYTES {
+        return None;
+    }
+    let deadline = Instant::now() + TIME_LIMIT;
+    let mut parser = Parser::new();
+    parser.set_language(&language.grammar()).ok()?;
+    let mut attempt = |blanked: &[Lines]| {
+        let tree = parse_until(&mut parser, &without(source, blanked), deadline)?;
+        Some(Parsed { errors: errors(&tree, source), tree })
+    };
+    let damage = |parsed: &Parsed| parsed.errors.iter().map(Lines::len).sum::<usize>();
+
+    let mut best = attempt(&[])?;
+    let mut blanked = Vec::new();
+    while !best.errors.is_empty() && blanked.len() < MAX_REPAIRS {
+        let suspects = [open_quote, unmatched_bracket].map(|find| find(&best.tree, source));
+        let repair = (suspects.into_iter().flatten())
+            .filter_map(|lines| {
+                let blanked = [blanked.as_slice(), &[lines]].concat();
+                Some((attempt(&blanked)?, blanked))
+            })
+            .min_by_key(|(parsed, _)| damage(parsed));
+        match repair {
+            Some(repair) if damage(&repair.0) < damage(&best) => (best, blanked) = repair,
+            _ => break,
+        }
+    }
+    best.errors.extend(blanked);
+    best.errors.sort_by_key(|lines| lines.start);
+    Some(best)
+}
+
+fn parse_until(parser: &mut Parser, text: &[u8], deadline: Instant) -> Option<Tree> {
+    let mut on_progress = |_: &ParseState| {
+        if Instant::now() < deadline { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    };
+    // A parser that was stopped would resume the earlier text.
+    parser.reset();
+    let options = ParseOptions::new().progress_callback(&mut on_progress);
+    parser.parse_with_options(&mut |at, _| text.get(at..).unwrap_or_default(), None, Some(options))
+}
+
+fn without(source: &Source, blanked: &[Lines]) -> Vec<u8> {
+    let mut text = source.as_str().as_bytes().to_vec();
+    for lines in blanked {
+        let bytes = text[source.span_of(lines.clone())].iter_mut();
+        bytes.filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
+    }
+    text
+}
+
+fn errors(tree: &Tree, source: &Source) -> Vec<Lines> {
+    let mut errors = Vec::new();
+    let last_line = source.line_count().saturating_sub(1);
+    walk(tree, |node, _| {
+        if !node.has_error() {
+            return false;
+        }
+        // A missing token of a hidden kind shows only as a parent with an unexplained error.
+        let is_cause = node.is_error() || !node.children(&mut node.walk()).any(|it| it.has_error());
+        if is_cause {
+            let lines = source.lines_of(&node.byte_range());
+            errors.push(lines.start.min(last_line)..lines.end);
+        }
+        !is_cause
+    });
+    errors
+}
+
+/// The first quote that nothing closes, or that the opening quote of a later string closes.
+fn open_quote(tree: &Tree, source: &Source) -> Option<Lines> {
+    let mut found = None;
+    walk(tree, |node, ancestors| {
+        if found.is_some() || is_comment(node) {
+            return false;
+        }
+        let is_quote = matches!(node.kind(), "\"" | "'" | "`" | "string_start");
+        let line = source.line_of(node.start_byte());
+        let is_odd =
+            || ['"', '`', '\''].iter().any(|&it| source.line(line).matches(it).count() % 2 == 1);
+        let is_stray = is_quote && kind_above(ancestors, 1) == "ERROR";
+        if (is_stray || is_string(node) && ends_badly(node, source)) && is_odd() {
+            found = Some(line..line + 1);
+        }
+        !is_string(node)
+    });
+    found
+}
+
+fn ends_badly(string: Node<'_>, source: &Source) -> bool {
+    let (before, after) = source.as_str().split_at_checked(string.end_byte()).unwrap_or_default();
+    let is_multiline = source.lines_of(&string.byte_range()).len() > 1;
+    let looks_opening = before.ends_with("(\"") || before.ends_with(", \"");
+    let runs_on = after.starts_with(|c: char| !c.is_whitespace() && !",;.)]}".contains(c));
+    string.has_error() || is_multiline && (runs_on || looks_opening)
+}
+
+/// The bracket without a partner, told by indentation, with the lines indented below it.
+fn unmatched_bracket(tree: &Tree, source: &Source) -> Option<Lines> {
+    let mut brackets = Vec::new();
+    walk(tree, |node, ancestors| {
+        let shape = match node.kind() {
+            _ if node.is_missing() || kind_above(ancestors, 1) == "case_item" => None,
+            "(" | "$(" => Some((0, true)),
+            "[" | "#[" => Some((1, true)),
+            "{" | "${" => Some((2, true)),
+            ")" => Some((0, false)),
+            "]" => Some((1, false)),
+            "}" => Some((2, false)),
+            _ => None,
+        };
+        brackets.extend(shape.map(|(shape, opens)| (shape, opens, node.start_byte())));
+        !is_string(node)
+    });
+    let mut surplus = [0isize; 3];
+    for &(shape, opens, _) in &brackets {
+        surplus[shape] += if opens { 1 } else { -1 };
+    }
+    if surplus == [0; 3] {
+        return None;
+    }
+
+    let indent = |line: usize| source.line(line).len() - source.line(line).trim_start().len();
+    let with_body = |line: usize| {
+        let is_body = |&it: &usize| indent(it) > indent(line) || source.line(it).trim().is_empty();
+        let body = (line + 1..source.line_count()).take_while(is_body);
+        line..body.filter(|&it| !source.line(it).trim().is_empty()).last().unwrap_or(line) + 1
+    };
+    let mut open: Vec<(usize, usize)> = Vec::new();
+    for (shape, opens, at) in brackets {
+        let line = source.line_of(at);
+        if opens {
+            open.push((shape, line));
+            continue;
+        }
+        let Some((open_shape, open_line)) = open.pop() else { return Some(line..line + 1) };
+        let starts_line = at == source.line_start(line) + indent(line);
+        let closes_outer = starts_line
+            && indent(open_line) > indent(line)
+            && open.last().is_some_and(|&(_, outer)| indent(outer) >= indent(line));
+        if surplus[open_shape] > 0 && (open_shape != shape || closes_outer) {
+            return Some(with_body(open_line));
+        }
+        let is_too_deep = line > open_line && indent(line) > indent(open_line) && shape == 2;
+        if open_shape != shape || surplus[shape] < 0 && is_too_deep {
+            return Some(line..line + 1);
+        }
+    }
+    open.last().map(|&(_, line)| with_body(line))
+}
