@@ -1,0 +1,54 @@
+//! Small reviews for the tests of each format.
+
+use crate::finding::{Anchor, Finding, Severity, Side, State, Usage};
+use crate::git::Base;
+use crate::review::{Placed, PlacedEdit, Review, Spot, Status};
+use crate::text::{RepoPath, Source};
+
+/// An open, high finding on `quote` in `src/a b.py`.
+pub fn placed(text: &str, quote: &str, replacement: Option<&str>) -> Placed {
+    let (source, path) = (Source::new(text), RepoPath::new("src/a b.py").unwrap());
+    let start = text.find(quote).unwrap();
+    let spot = Spot { path: path.clone(), source, span: start..start + quote.len() };
+    let finding = Finding {
+        id: "3fa9c1d2".into(),
+        path,
+        symbol: String::new(),
+        side: Side::New,
+        anchor: Some(Anchor::new(&spot.source, 0..text.len(), &spot.span)),
+        severity: Severity::High,
+        category: "correctness".into(),
+        lens: "default".into(),
+        title: "Off by one".into(),
+        detail: "The last item is skipped.".into(),
+        fix: Vec::new(),
+        evidence: Vec::new(),
+        verified: true,
+        refuted: None,
+    };
+    let fix = replacement.map(|new| PlacedEdit { spot: spot.clone(), new: new.into() });
+    Placed {
+        finding,
+        state: State::Open,
+        reason: None,
+        shown_at: Some(spot.span.clone()),
+        spot: Some(spot),
+        fix: fix.into_iter().collect(),
+        evidence: Vec::new(),
+    }
+}
+
+pub fn review(findings: Vec<Placed>) -> Review {
+    Review {
+        status: Status::Complete,
+        base: Base { name: "main".into(), commit: Some("0123456789".into()), nearer: None },
+        head: None,
+        branch: Some("feature".into()),
+        summaries: Vec::new(),
+        findings,
+        files: Vec::new(),
+        usage: Usage::default(),
+        failures: Vec::new(),
+        masks: Default::default(),
+    }
+}

@@ -1,0 +1,171 @@
+//! Phrases that the formats and the terminal share. None is escaped yet.
+
+use crate::finding::{Failure, Severity, Side, State, Usage};
+use crate::git::Base;
+use crate::review::{Coverage, FileReport, Placed, Review, Status};
+use crate::text::{Lines, RepoPath};
+use crate::workspace::ChangeKind;
+
+/// `1 file`, `2 files`.
+pub fn count(n: usize, noun: &str) -> String {
+    format!("{} {noun}{}", number(n as u64), if n == 1 { "" } else { "s" })
+}
+
+/// `1,234,567`.
+pub fn number(n: u64) -> String {
+    match n {
+        ..1000 => n.to_string(),
+        _ => format!("{},{:03}", number(n / 1000), n % 1000),
+    }
+}
+
+pub fn dollars(usd: f64) -> String {
+    if usd > 0.0 && usd < 0.005 { "under $0.01".into() } else { format!("${usd:.2}") }
+}
+
+pub fn usage(usage: &Usage) -> String {
+    let cost = usage.cost_usd.map(|usd| format!(", {}", dollars(usd))).unwrap_or_default();
+    format!(
+        "{}, {} tokens in ({} cached), {} out{cost}",
+        count(usage.requests as usize, "request"),
+        number(usage.input_tokens),
+        number(usage.cached_tokens),
+        number(usage.output_tokens)
+    )
+}
+
+/// `origin/main (1a2b3c4)`.
+pub fn base(base: &Base) -> String {
+    match &base.commit {
+        Some(commit) => format!("{} ({commit:.7})", base.name),
+        None => format!("{} (no commits yet)", base.name),
+    }
+}
+
+/// `src/a.py:3`, or `src/a.py:3-5`.
+pub fn lines(path: &RepoPath, lines: &Lines) -> String {
+    match lines.len() {
+        0 | 1 => format!("{path}:{}", lines.start + 1),
+        _ => format!("{path}:{}-{}", lines.start + 1, lines.end),
+    }
+}
+
+pub fn place(placed: &Placed) -> String {
+    match &placed.spot {
+        Some(spot) => lines(&spot.path, &spot.lines()),
+        None => placed.finding.path.to_string(),
+    }
+}
+
+/// The category, and whatever a reader should know before acting on the finding.
+pub fn traits(placed: &Placed) -> String {
+    let notes = [
+        (true, placed.finding.category.as_str()),
+        (placed.finding.side == Side::Old, "on removed code"),
+        (placed.spot.is_none(), "no exact place"),
+        (!placed.finding.verified, "unverified"),
+    ];
+    notes.iter().filter(|note| note.0).map(|note| note.1).collect::<Vec<_>>().join(", ")
+}
+
+/// A finding for formats that have one text field.
+pub(super) fn message(placed: &Placed) -> String {
+    let finding = &placed.finding;
+    format!("{}\n\n{}", finding.title, finding.detail).trim().to_owned()
+}
+
+pub(super) fn failure(failure: &Failure) -> String {
+    format!("{}.", failure.to_string().trim_end_matches(['.', ' ']))
+}
+
+/// How many findings are open. Says "no findings" only of a complete review.
+pub fn tally(review: &Review) -> String {
+    let open = review.open().count();
+    let of = |severity| {
+        let n = review.open().filter(|placed| placed.finding.severity == severity).count();
+        (n > 0).then(|| format!("{n} {severity}"))
+    };
+    let worst_first = [Severity::Critical, Severity::High, Severity::Medium, Severity::Low];
+    let kinds = worst_first.into_iter().filter_map(of).collect::<Vec<_>>().join(", ");
+    let read = review.files.iter().filter(|file| file.coverage != Coverage::Skipped).count();
+    match (open, review.status) {
+        (1.., _) => format!("{} ({kinds}).", count(open, "open finding")),
+        (_, Status::Incomplete) => "Nothing is open so far.".into(),
+        _ if review.files.is_empty() => {
+            format!("Nothing has changed against {}.", review.base.name)
+        }
+        (_, Status::ChecksOnly) => "The built-in checks left nothing open.".into(),
+        _ if read == 0 => "No changed file needed a review.".into(),
+        _ => format!("No open findings in {}.", count(read, "file")),
+    }
+}
+
+/// Why the review cannot vouch for the whole change.
+pub fn caveat(review: &Review) -> Option<String> {
+    match (review.status, unreviewed(review).count()) {
+        (Status::Complete, _) => None,
+        (Status::ChecksOnly, _) => Some("Checks only: no model reviewed this change.".into()),
+        (Status::Incomplete, 0) => Some("The review is incomplete.".into()),
+        (Status::Incomplete, n) => {
+            Some(format!("The review is incomplete: {} not fully reviewed.", count(n, "file")))
+        }
+    }
+}
+
+/// The files that a model still has to see.
+pub fn unreviewed(review: &Review) -> impl Iterator<Item = &FileReport> {
+    let is_incomplete = review.status == Status::Incomplete;
+    review.files.iter().filter(move |file| is_incomplete && file.coverage >= Coverage::Stale)
+}
+
+/// `skipped: a lockfile`.
+pub fn file_note(file: &FileReport) -> String {
+    match &file.reason {
+        Some(reason) => format!("{}: {reason}", coverage(file.coverage)),
+        None => coverage(file.coverage).to_owned(),
+    }
+}
+
+pub(super) fn coverage(coverage: Coverage) -> &'static str {
+    match coverage {
+        Coverage::Skipped => "skipped",
+        Coverage::Cached => "cached",
+        Coverage::Reviewed => "reviewed",
+        Coverage::Stale => "stale",
+        Coverage::Pending => "pending",
+        Coverage::Failed => "failed",
+    }
+}
+
+pub(super) fn change(kind: ChangeKind) -> &'static str {
+    match kind {
+        ChangeKind::Added => "added",
+        ChangeKind::Modified => "modified",
+        ChangeKind::Deleted => "deleted",
+        ChangeKind::Renamed => "renamed",
+    }
+}
+
+pub(super) fn state(state: State) -> &'static str {
+    match state {
+        State::Open => "open",
+        State::Outdated => "outdated",
+        State::Fixed => "fixed",
+        State::Dismissed => "dismissed",
+        State::Suppressed => "suppressed",
+        State::Refuted => "refuted",
+    }
+}
+
+pub(super) const NOT_OPEN: [State; 5] =
+    [State::Outdated, State::Fixed, State::Dismissed, State::Suppressed, State::Refuted];
+
+/// `1 fixed, 2 dismissed`; `None` when every finding is open.
+pub fn closed(review: &Review) -> Option<String> {
+    let of = |wanted| {
+        let n = review.findings.iter().filter(|placed| placed.state == wanted).count();
+        (n > 0).then(|| format!("{n} {}", state(wanted)))
+    };
+    Some(NOT_OPEN.into_iter().filter_map(of).collect::<Vec<_>>().join(", "))
+        .filter(|it| !it.is_empty())
+}
