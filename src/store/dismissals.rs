@@ -1,0 +1,93 @@
+//! Personal dismissals, and the plain copy that outlives a damaged database.
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use rusqlite::{Transaction, params};
+use serde::{Deserialize, Serialize};
+
+use super::{Store, bump_revision};
+use crate::finding::Finding;
+
+const COPY: &str = "dismissals.jsonl";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Dismissal {
+    /// Whole, because later findings are matched against its place, category and text.
+    pub finding: Finding,
+    pub reason: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct CopyLine {
+    repo: String,
+    dismissal: Dismissal,
+}
+
+impl Store {
+    /// Oldest first.
+    pub fn dismissals(&self, repo: &str) -> Result<Vec<Dismissal>> {
+        self.0.decisions.read(|tx| {
+            let sql = "SELECT dismissal FROM dismissals WHERE repo = ? ORDER BY rowid";
+            let mut statement = tx.prepare_cached(sql)?;
+            let rows = statement.query_map([repo], |row| row.get::<_, String>(0))?;
+            rows.map(|json| Ok(serde_json::from_str(&json?)?)).collect()
+        })
+    }
+
+    /// Removes and adds in one step, and is on disk when it returns.
+    pub fn change_dismissals(
+        &self,
+        repo: &str,
+        remove: &[&Dismissal],
+        add: Option<&Dismissal>,
+    ) -> Result<()> {
+        let dir = self.dir().context(
+            "the store could not be opened, so this would not last. Run `sidelong status` for the cause",
+        )?;
+        self.durable(|tx| {
+            for Dismissal { finding, .. } in remove {
+                let sql = "DELETE FROM dismissals WHERE repo = ? AND id = ?
+                           AND dismissal ->> '$.finding.title' = ?";
+                tx.execute(sql, params![repo, finding.id, finding.title])?;
+            }
+            if let Some(dismissal) = add {
+                insert(tx, repo, dismissal)?;
+            }
+            bump_revision(tx, repo)?;
+            write_copy(tx, dir)
+        })
+    }
+}
+
+fn insert(tx: &Transaction, repo: &str, dismissal: &Dismissal) -> Result<()> {
+    let sql = "INSERT INTO dismissals (repo, id, dismissal) VALUES (?, ?, ?)";
+    tx.execute(sql, params![repo, dismissal.finding.id, serde_json::to_string(dismissal)?])?;
+    Ok(())
+}
+
+/// Runs inside the write transaction, which keeps two processes from racing on the file.
+fn write_copy(tx: &Transaction, dir: &Path) -> Result<()> {
+    let sql = "SELECT json_object('repo', repo, 'dismissal', json(dismissal)) FROM dismissals ORDER BY rowid";
+    let mut text = String::new();
+    for line in tx.prepare(sql)?.query_map([], |row| row.get::<_, String>(0))? {
+        text.push_str(&line?);
+        text.push('\n');
+    }
+    let mut file = tempfile::NamedTempFile::new_in(dir)?;
+    file.write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist(dir.join(COPY)).map_err(|error| error.error)?;
+    Ok(())
+}
+
+pub(super) fn import_copy(tx: &Transaction, dir: &Path) -> Result<()> {
+    let Ok(bytes) = std::fs::read(dir.join(COPY)) else { return Ok(()) };
+    for line in bytes.split(|&byte| byte == b'\n') {
+        if let Ok(CopyLine { repo, dismissal }) = serde_json::from_slice(line) {
+            insert(tx, &repo, &dismissal)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,98 @@
+//! The tables. A file's `user_version` counts the migrations it has had.
+//!
+//! A released migration never changes: append another.
+
+use std::path::Path;
+
+use anyhow::Result;
+use rusqlite::Transaction;
+
+pub struct Schema {
+    pub file: &'static str,
+    pub migrations: &'static [&'static str],
+    /// Whether a commit waits for the disk.
+    pub synchronous: bool,
+    /// Fills a new file from what else is in the folder.
+    pub seed: fn(&Transaction, &Path) -> Result<()>,
+    /// What losing the file means to the user.
+    pub loss: &'static str,
+}
+
+pub const DECISIONS: Schema = Schema {
+    file: "decisions.db",
+    migrations: &[DECISIONS_V1],
+    synchronous: true,
+    seed: super::dismissals::import_copy,
+    loss: "Dismissals were restored from their copy. Repeat any `sidelong trust` or `sidelong base`",
+};
+
+pub const CACHE: Schema = Schema {
+    file: "cache.db",
+    migrations: &[CACHE_V1],
+    synchronous: false,
+    seed: |_, _| Ok(()),
+    loss: "No dismissal is lost. Run `sidelong review` to review your changes again",
+};
+
+const DECISIONS_V1: &str = "
+CREATE TABLE revisions (repo TEXT PRIMARY KEY, revision INTEGER NOT NULL);
+CREATE TABLE dismissals (
+    repo TEXT NOT NULL,
+    id TEXT NOT NULL,
+    dismissal TEXT NOT NULL
+);
+CREATE INDEX dismissals_by_repo ON dismissals (repo);
+CREATE TABLE preferences (
+    repo TEXT NOT NULL,
+    name TEXT NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (repo, name)
+);
+CREATE TABLE spend (
+    id INTEGER PRIMARY KEY,
+    day TEXT NOT NULL
+);
+";
+
+const CACHE_V1: &str = "
+CREATE TABLE revisions (repo TEXT PRIMARY KEY, revision INTEGER NOT NULL);
+CREATE TABLE results (
+    repo TEXT NOT NULL,
+    key TEXT NOT NULL,
+    path TEXT NOT NULL,
+    result TEXT NOT NULL,
+    used INTEGER NOT NULL,
+    PRIMARY KEY (repo, key, path)
+);
+CREATE TABLE leases (
+    repo TEXT NOT NULL,
+    unit TEXT NOT NULL,
+    owner TEXT NOT NULL,
+    expires INTEGER NOT NULL,
+    PRIMARY KEY (repo, unit)
+);
+CREATE TABLE ledgers (
+    repo TEXT NOT NULL,
+    ledger TEXT NOT NULL,
+    head TEXT,
+    used INTEGER NOT NULL,
+    saved_tokens INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (repo, ledger)
+);
+CREATE TABLE entries (
+    repo TEXT NOT NULL,
+    ledger TEXT NOT NULL,
+    id TEXT NOT NULL,
+    path TEXT NOT NULL,
+    entry TEXT NOT NULL,
+    PRIMARY KEY (repo, ledger, id)
+);
+CREATE INDEX entries_by_path ON entries (repo, ledger, path);
+CREATE TABLE latest (
+    repo TEXT NOT NULL,
+    ledger TEXT NOT NULL,
+    path TEXT NOT NULL,
+    keys TEXT NOT NULL,
+    PRIMARY KEY (repo, ledger, path)
+);
+";
