@@ -2,4 +2,4 @@
 
 mod settings;
 
-pub use settings::{OnBudget, Provider, Settings, Trigger};
+pub use settings::{OnBudget, Price, Provider, Settings, Trigger};

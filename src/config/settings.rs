@@ -1,5 +1,7 @@
 //! Every setting, with its default. The doc comments are the reference that users read.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +28,10 @@ pub struct Settings {
     pub effort: Option<String>,
     /// The most tokens in one reply.
     pub max_output_tokens: Option<u32>,
+    /// The model's context size. Read from llama.cpp and Ollama when not set.
+    pub context_tokens: Option<u32>,
+    /// Whether the model can call tools. Read from llama.cpp and Ollama when not set.
+    pub tool_calls: Option<bool>,
     /// The branch or commit to compare with. Detected when not set.
     pub base: Option<String>,
     /// What starts a review in the editor.
@@ -46,6 +52,12 @@ pub struct Settings {
     pub daily_usd_budget: f64,
     /// Uncached input plus output tokens for one review.
     pub review_token_budget: u64,
+    /// US dollars for one review, where the model's price is known.
+    pub review_usd_budget: Option<f64>,
+    /// Prices by model name, in place of the built-in ones.
+    pub prices: BTreeMap<String, Price>,
+    /// Spaces requests out, for a plan with a quota per minute.
+    pub requests_per_minute: Option<u32>,
     /// With `warn`, a spent budget does not fail the gate.
     pub on_budget: OnBudget,
     /// How many times a request is tried.
@@ -68,6 +80,8 @@ impl Default for Settings {
             api_key_command: None,
             effort: None,
             max_output_tokens: None,
+            context_tokens: None,
+            tool_calls: None,
             base: None,
             trigger: Trigger::Idle,
             debounce_ms: 3000,
@@ -78,6 +92,9 @@ impl Default for Settings {
             daily_token_budget: 2_000_000,
             daily_usd_budget: 5.0,
             review_token_budget: 1_000_000,
+            review_usd_budget: None,
+            prices: BTreeMap::new(),
+            requests_per_minute: None,
             on_budget: OnBudget::Fail,
             retry_attempts: 3,
             request_timeout_s: 60,
@@ -113,4 +130,14 @@ pub enum Trigger {
 pub enum OnBudget {
     Fail,
     Warn,
+}
+
+/// US dollars per million tokens. Cache prices default to `input`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Price {
+    pub input: f64,
+    pub output: f64,
+    pub cache_read: Option<f64>,
+    pub cache_write: Option<f64>,
 }
