@@ -1,0 +1,224 @@
+//! Turns claims into findings by looking for their quotes. No line number is ever trusted.
+
+use super::changes::{overlap, unit_hunks};
+use super::fix;
+use super::reply::{Citation, Claim};
+use super::scene::Scene;
+use super::spelling::{Style, spellings};
+use crate::finding::{Anchor, Evidence, Finding, Side, Unit};
+use crate::text::{RepoPath, Source, Span, quote};
+
+const LENS: &str = "default";
+
+/// A line number this close to one of several equal quotes outweighs which of them changed.
+const NEAR: usize = 2;
+
+/// A quote, found.
+#[derive(Clone)]
+pub struct Hit {
+    pub path: RepoPath,
+    pub source: Source,
+    pub span: Span,
+    /// The quote as the model indented it, and the marks it came with.
+    pub written: String,
+    pub style: Style,
+    side: Side,
+    /// The unit that it touches, if any.
+    unit: Option<usize>,
+    changed: bool,
+}
+
+impl Hit {
+    /// Whether it is today's text, and no more of it than the model quoted.
+    pub fn is_replaceable(&self) -> bool {
+        let text = &self.source.as_str()[self.span.clone()];
+        self.side == Side::New && quote::squeeze(text) == quote::squeeze(&self.written)
+    }
+
+    fn distance(&self, line: usize) -> usize {
+        let lines = self.source.lines_of(&self.span);
+        lines.start.saturating_sub(line).max(line.saturating_sub(lines.end - 1))
+    }
+
+    fn evidence(&self) -> Evidence {
+        let anchor = Anchor::new(&self.source, 0..self.source.as_str().len(), &self.span);
+        Evidence { path: self.path.clone(), anchor }
+    }
+
+    /// The part of the quote inside `unit`: a model may also have quoted the lines around it.
+    fn anchor(&self, unit: &Unit) -> Anchor {
+        let lines = if self.side == Side::New { &unit.new_lines } else { &unit.old_lines };
+        let within = self.source.span_of(lines.clone());
+        let span = trimmed(&self.source, &self.span, &within);
+        Anchor::new(&self.source, within, &span)
+    }
+}
+
+/// One list of findings for each unit of the scene.
+pub fn findings(scene: &Scene, claims: &[Claim]) -> Vec<Vec<Finding>> {
+    let mut lists: Vec<Vec<Finding>> = vec![Vec::new(); scene.units.len()];
+    for (index, finding) in claims.iter().filter_map(|claim| finding(scene, claim)) {
+        let repeats = |other: &Finding| {
+            (&other.id, &other.anchor, &other.title) == (&finding.id, &finding.anchor, &finding.title)
+        };
+        if !lists[index].iter().any(repeats) {
+            lists[index].push(finding);
+        }
+    }
+    lists
+}
+
+fn finding(scene: &Scene, claim: &Claim) -> Option<(usize, Finding)> {
+    let named = scene.resolve(&claim.at.path);
+    let quoted = in_change(scene, &claim.at);
+    let file = quoted.as_ref().map(|hit| &hit.path).or(named.as_ref());
+    let mut cited: Vec<Hit> =
+        claim.evidence.iter().filter_map(|citation| cite(scene, citation, file)).collect();
+
+    let place = match &quoted {
+        // Unchanged code that the change breaks: the finding goes on the cause.
+        Some(hit) if hit.unit.is_none() => cited
+            .iter()
+            .position(|cause| cause.unit.is_some())
+            .map(|at| std::mem::replace(&mut cited[at], hit.clone())),
+        other => other.clone(),
+    };
+    let home = || scene.units.iter().position(|unit| Some(&unit.path) == file);
+    let index = place.as_ref().and_then(|hit| hit.unit).or_else(home).unwrap_or(0);
+    let unit = scene.units.get(index)?;
+
+    let mut evidence: Vec<Evidence> = Vec::new();
+    for hit in cited.iter().filter(|hit| hit.side == Side::New) {
+        let is_place = |own: &Hit| (&own.path, own.side, &own.span) == (&hit.path, hit.side, &hit.span);
+        let entry = hit.evidence();
+        if !place.as_ref().is_some_and(is_place) && !evidence.contains(&entry) {
+            evidence.push(entry);
+        }
+    }
+    let fix = match (&place, &quoted, &claim.fix) {
+        (Some(_), Some(hit), Some(proposal)) => fix::checked(scene, hit, proposal),
+        _ => None,
+    };
+    let finding = Finding {
+        id: String::new(),
+        path: place.as_ref().map(|hit| &hit.path).or(file).unwrap_or(&unit.path).clone(),
+        symbol: if place.is_some() { unit.name.clone() } else { String::new() },
+        side: place.as_ref().map_or(Side::New, |hit| hit.side),
+        anchor: place.map(|hit| hit.anchor(unit)),
+        severity: claim.severity,
+        category: claim.category.clone(),
+        lens: LENS.to_owned(),
+        title: claim.title.clone(),
+        detail: claim.detail.clone(),
+        fix: fix.unwrap_or_default(),
+        evidence,
+        verified: false,
+        refuted: None,
+    };
+    Some((index, finding.with_minted_id()))
+}
+
+/// Where a quote stands in the files under review, if that is no guess.
+fn in_change(scene: &Scene, citation: &Citation) -> Option<Hit> {
+    let named = scene.resolve(&citation.path);
+    let mut paths: Vec<&RepoPath> = scene.units.iter().map(|unit| &unit.path).collect();
+    paths.retain(|path| citation.path.is_empty() || Some(*path) == named.as_ref());
+    paths.sort();
+    paths.dedup();
+    let hits = paths.into_iter().flat_map(|path| search(scene, path, &citation.quote));
+    pick(hits.collect(), citation.line)
+}
+
+/// Evidence only has to exist, so any of several equal quotes will do. It then belongs to no unit.
+fn cite(scene: &Scene, citation: &Citation, home: Option<&RepoPath>) -> Option<Hit> {
+    let path = if citation.path.is_empty() { home?.clone() } else { scene.resolve(&citation.path)? };
+    let hits = search(scene, &path, &citation.quote);
+    let first = hits.first().map(|hit| Hit { unit: None, ..hit.clone() });
+    pick(hits, citation.line).or(first)
+}
+
+/// The one place of a quote in today's text of a file.
+pub fn only(scene: &Scene, path: &RepoPath, citation: &Citation) -> Option<Hit> {
+    let mut hits = search(scene, path, &citation.quote);
+    hits.retain(|hit| hit.side == Side::New);
+    if hits.len() > 1 {
+        hits.retain(|hit| citation.line.is_some_and(|line| hit.distance(line) == 0));
+    }
+    hits.pop().filter(|_| hits.is_empty())
+}
+
+/// Every place of the first spelling that has one: in today's text, and in removed text.
+fn search(scene: &Scene, path: &RepoPath, quote: &str) -> Vec<Hit> {
+    let Some(source) = scene.read(path) else { return Vec::new() };
+    let units = scene.units.iter().enumerate().filter(|(_, unit)| unit.path == *path);
+    let units: Vec<_> = units.map(|(index, unit)| (index, *unit, unit_hunks(unit))).collect();
+    let hits = |side: Side, source: &Source, text: &str, style: Style| -> Vec<Hit> {
+        let written = scene.masks.unmask(text);
+        let spans = quote::find(source, 0..source.as_str().len(), &written);
+        let hit = |span: Span| {
+            let lines = source.lines_of(&span);
+            let touched = units.iter().filter_map(|(index, unit, hunks)| {
+                let own = if side == Side::New { &unit.new_lines } else { &unit.old_lines };
+                let changed = hunks.iter().any(|hunk| {
+                    overlap(if side == Side::New { &hunk.new } else { &hunk.old }, &lines)
+                });
+                let inside = !trimmed(source, &span, &source.span_of(own.clone())).is_empty();
+                inside.then_some((*index, changed))
+            });
+            let unit = touched.min_by_key(|(_, changed)| !changed);
+            let (unit, changed) = (unit.map(|(index, _)| index), unit.is_some_and(|(_, c)| c));
+            let (path, source, written) = (path.clone(), source.clone(), written.clone());
+            Hit { path, source, span, written, style, side, unit, changed }
+        };
+        spans.into_iter().map(hit).collect()
+    };
+    for spelling in spellings(quote) {
+        let mut found = hits(Side::New, &source, &spelling.new, spelling.style);
+        if let Some((_, unit, _)) = units.first()
+            && found.iter().all(|hit| hit.unit.is_none())
+        {
+            let mut removed = hits(Side::Old, &unit.old, &spelling.old, spelling.style);
+            removed.retain(|hit| hit.changed);
+            found.extend(removed);
+        }
+        if !found.is_empty() {
+            return found;
+        }
+    }
+    Vec::new()
+}
+
+/// Picks among equal quotes.
+fn pick(mut hits: Vec<Hit>, line: Option<usize>) -> Option<Hit> {
+    let distance = |hit: &Hit| line.map_or(usize::MAX, |line| hit.distance(line));
+    keep_best(&mut hits, |hit| hit.side == Side::Old || distance(hit) > 0);
+    keep_best(&mut hits, |hit| hit.unit.is_none());
+    keep_best(&mut hits, |hit| distance(hit).min(NEAR + 1));
+    keep_best(&mut hits, |hit| !hit.changed);
+    keep_best(&mut hits, distance);
+    let first = hits.first()?;
+    let on_one_line = |hit: &Hit| {
+        let line = |hit: &Hit| hit.source.line_of(hit.span.start);
+        (&hit.path, line(hit)) == (&first.path, line(first))
+    };
+    // Twice on one line: the line is certain, but which of the two a fix should replace is not.
+    let span = first.span.start..hits.last()?.span.end;
+    hits.iter().all(on_one_line).then(|| Hit { span, ..first.clone() })
+}
+
+fn keep_best<K: Ord>(hits: &mut Vec<Hit>, rank: impl Fn(&Hit) -> K) {
+    if let Some(best) = hits.iter().map(&rank).min() {
+        hits.retain(|hit| rank(hit) == best);
+    }
+}
+
+/// The part of `span` in `within`, without white space at its ends.
+fn trimmed(source: &Source, span: &Span, within: &Span) -> Span {
+    let (start, end) = (span.start.max(within.start), span.end.min(within.end));
+    let text = source.as_str().get(start..end).unwrap_or("");
+    let start = start + text.len() - text.trim_start().len();
+    start..start + text.trim().len()
+}
+
+#[cfg(test)]
+mod tests;

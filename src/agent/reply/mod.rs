@@ -1,0 +1,218 @@
+//! Reads a model's answer where its meaning is plain. An error says what to repair.
+
+mod json;
+#[cfg(test)]
+mod tests;
+
+use std::cmp::Reverse;
+
+use serde_json::Value;
+
+use super::plain::{one_line, paragraphs};
+use crate::finding::Severity;
+pub use json::written;
+
+const MAX_FINDINGS: usize = 30;
+const MAX_EVIDENCE: usize = 5;
+const MAX_EDITS: usize = 8;
+const MAX_TITLE: usize = 160;
+const MAX_DETAIL: usize = 2000;
+const MAX_SENTENCES: usize = 600;
+const MAX_CODE: usize = 8000;
+
+/// A review as the model gave it: bounded, but not yet checked against the code.
+#[derive(Debug, PartialEq)]
+pub struct Draft {
+    pub summary: String,
+    pub claims: Vec<Claim>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Claim {
+    pub at: Citation,
+    pub severity: Severity,
+    pub category: String,
+    pub title: String,
+    pub detail: String,
+    /// `None` when a part of it could not be read.
+    pub fix: Option<Proposal>,
+    pub evidence: Vec<Citation>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Proposal {
+    pub replacement: Option<String>,
+    pub edits: Vec<(Citation, String)>,
+}
+
+/// Where the model says that some text stands. Missing parts are empty.
+#[derive(Debug, PartialEq)]
+pub struct Citation {
+    pub path: String,
+    /// Counted from 0.
+    pub line: Option<usize>,
+    pub quote: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    Keep,
+    Downgrade,
+    Refute(String),
+}
+
+/// Joins the reviews among `values`, so that an empty one never hides another.
+pub fn review(values: &[Value]) -> Result<Draft, String> {
+    let entries = entries(values, "findings")?;
+    let mut claims: Vec<_> = entries.iter().filter_map(claim).collect();
+    if claims.is_empty() && !entries.is_empty() {
+        return Err("each finding must be an object with `path`, `quote` and `title`".into());
+    }
+    claims.sort_by_key(|claim| Reverse(claim.severity));
+    claims.truncate(MAX_FINDINGS);
+    let summary = values.iter().rev().find_map(|value| text(value, &["summary"])).unwrap_or("");
+    let mut summary = paragraphs(summary, MAX_SENTENCES);
+    if claims.len() < entries.len() {
+        let (lost, all) = (entries.len() - claims.len(), entries.len());
+        summary += &format!(" ({lost} of {all} findings were unreadable or over the limit.)");
+    }
+    Ok(Draft { summary: summary.trim().to_owned(), claims })
+}
+
+/// One entry for each of `count` claims; `None` where the model gave no verdict.
+pub fn verdicts(values: &[Value], count: usize) -> Result<Vec<Option<Verdict>>, String> {
+    let entries = entries(values, "verdicts")?;
+    let mut verdicts: Vec<Option<Verdict>> = vec![None; count];
+    let mut out_of_range = false;
+    let mut from_zero = false;
+    for (position, entry) in entries.iter().enumerate() {
+        let index = number(&entry["index"]).or((entries.len() == count).then_some(position));
+        let (Some(index), Some(verdict)) = (index, verdict(entry)) else { continue };
+        from_zero |= index == 0;
+        match verdicts.get_mut(index) {
+            // Of two verdicts on one claim, the one that hides less stands.
+            Some(slot) => *slot = slot.take().into_iter().chain([verdict]).min(),
+            None => out_of_range = true,
+        }
+    }
+    // Counted from 1, every verdict would land on its neighbour.
+    if out_of_range && !from_zero || verdicts.iter().all(Option::is_none) {
+        return Err("each verdict needs `index`, counted from 0, and `verdict`".into());
+    }
+    Ok(verdicts)
+}
+
+fn entries(values: &[Value], key: &str) -> Result<Vec<Value>, String> {
+    let mut lists = Vec::new();
+    for value in values.iter().map(json::decoded) {
+        match (value.get(key).map(json::decoded), value) {
+            (Some(Value::Array(list)), _) => lists.push(list),
+            (Some(single @ Value::Object(_)), _) => lists.push(vec![single]),
+            (Some(_), _) => return Err(format!("`{key}` must be a list")),
+            (None, Value::Array(list)) if !list.is_empty() => lists.push(list),
+            (None, _) => {}
+        }
+    }
+    if lists.is_empty() {
+        return Err(format!("it holds no JSON object with a `{key}` list"));
+    }
+    Ok(lists.concat())
+}
+
+fn claim(entry: &Value) -> Option<Claim> {
+    let detail = text(entry, &["detail", "details", "description", "message", "explanation"]);
+    let title = text(entry, &["title"]).or(detail.and_then(|detail| detail.trim().lines().next()));
+    let title = one_line(title?, MAX_TITLE);
+    let evidence = entry["evidence"].as_array().into_iter().flatten();
+    title.contains(char::is_alphanumeric).then(|| Claim {
+        at: citation(entry),
+        severity: severity(&word(entry, &["severity", "priority", "level"])),
+        category: category(&word(entry, &["category"])),
+        title,
+        detail: paragraphs(detail.unwrap_or(""), MAX_DETAIL),
+        fix: proposal(entry),
+        evidence: evidence.take(MAX_EVIDENCE).map(citation).collect(),
+    })
+}
+
+fn citation(entry: &Value) -> Citation {
+    let path = text(entry, &["path", "file", "file_path", "filename"]).unwrap_or("");
+    let line = ["line", "start_line"].iter().find_map(|key| number(&entry[key]));
+    let quote = ["quote", "snippet", "code"].iter().find_map(|key| code(&entry[key]));
+    Citation {
+        path: paragraphs(path, MAX_SENTENCES).replace('\n', " "),
+        line: line.and_then(|line| line.checked_sub(1)),
+        quote: quote.unwrap_or_default(),
+    }
+}
+
+fn proposal(entry: &Value) -> Option<Proposal> {
+    let replacement = match &entry["replacement"] {
+        Value::Null => None,
+        given => Some(code(given)?),
+    };
+    let edits = match &entry["edits"] {
+        Value::Null => &[],
+        given => given.as_array().filter(|edits| edits.len() <= MAX_EDITS)?.as_slice(),
+    };
+    let edits = edits.iter().map(|edit| Some((citation(edit), code(&edit["replacement"])?)));
+    Some(Proposal { replacement, edits: edits.collect::<Option<_>>()? })
+}
+
+fn verdict(entry: &Value) -> Option<Verdict> {
+    match word(entry, &["verdict"]).as_str() {
+        "keep" | "kept" | "confirm" | "confirmed" | "uphold" | "valid" => Some(Verdict::Keep),
+        "downgrade" | "downgraded" | "lower" => Some(Verdict::Downgrade),
+        "refute" | "refuted" | "reject" | "rejected" | "drop" | "false-positive" => {
+            let reason = text(entry, &["reason"]).unwrap_or("The verify pass gave no reason.");
+            Some(Verdict::Refute(one_line(reason, MAX_SENTENCES)))
+        }
+        _ => None,
+    }
+}
+
+fn severity(word: &str) -> Severity {
+    match word {
+        "critical" | "blocker" | "fatal" | "p0" => Severity::Critical,
+        "high" | "major" | "severe" | "serious" | "error" | "important" | "p1" => Severity::High,
+        "low" | "minor" | "trivial" | "nit" | "nitpick" | "info" | "informational" | "note"
+        | "hint" | "suggestion" | "style" | "p3" => Severity::Low,
+        _ => Severity::Medium,
+    }
+}
+
+/// A word outside our set is kept: calling a remark on style `correctness` would mislead.
+fn category(word: &str) -> String {
+    match word {
+        "" | "bug" | "logic" | "logic-error" | "error-handling" | "reliability" => "correctness",
+        "vulnerability" | "injection" | "prompt-injection" => "security",
+        "race" | "race-condition" | "deadlock" | "thread-safety" => "concurrency",
+        "perf" | "efficiency" => "performance",
+        "api" | "breaking-change" => "compatibility",
+        other => other,
+    }
+    .to_owned()
+}
+
+fn text<'a>(entry: &'a Value, keys: &[&str]) -> Option<&'a str> {
+    keys.iter().find_map(|key| entry[key].as_str().filter(|text| !text.trim().is_empty()))
+}
+
+/// In lower case, joined with hyphens.
+fn word(entry: &Value, keys: &[&str]) -> String {
+    let text: String = text(entry, keys).unwrap_or("").chars().take(32).collect();
+    let parts = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|part| !part.is_empty());
+    parts.collect::<Vec<_>>().join("-").to_ascii_lowercase()
+}
+
+/// Code is never shortened: half of it would be another quote, or another fix.
+fn code(value: &Value) -> Option<String> {
+    value.as_str().filter(|code| code.len() <= MAX_CODE).map(|code| code.replace("\r\n", "\n"))
+}
+
+fn number(value: &Value) -> Option<usize> {
+    match value {
+        Value::String(text) => text.trim().split('-').next()?.parse().ok(),
+        other => other.as_u64()?.try_into().ok(),
+    }
+}
