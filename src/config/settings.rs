@@ -5,6 +5,10 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::values::{
+    ForgeKind, Linter, OnBudget, OutdatedComments, Price, Provider, SeverityRule, SummaryComment,
+    Trigger,
+};
 use crate::finding::Severity;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -24,6 +28,14 @@ pub struct Settings {
     pub api_key_env: Option<String>,
     /// A command that prints the key.
     pub api_key_command: Option<String>,
+    /// The header that carries the key, for a gateway that wants its own, such as `api-key`.
+    pub api_key_header: Option<String>,
+    /// The agent program to run for `claude-code`, `codex` or `gemini-cli`, if not the one on PATH.
+    pub agent_command: Option<String>,
+    /// The most runs of an agent program in one hour, across all processes.
+    pub agent_runs_per_hour: u32,
+    /// With no key, run the checks alone and do not fail. For CI on forks.
+    pub skip_if_key_missing: bool,
     /// How hard the model reasons, in the provider's own words. Sent only when set.
     pub effort: Option<String>,
     /// The most tokens in one reply.
@@ -40,12 +52,32 @@ pub struct Settings {
     pub debounce_ms: u64,
     /// Whether a second pass tries to refute each finding.
     pub verify: bool,
+    /// The review style: a built-in name, or the path of a file.
+    pub guidelines: String,
+    /// More built-in names or files, added to `guidelines`.
+    pub extra_guidelines: Vec<String>,
+    /// Free text: what else the reviewer should look for.
+    pub criteria: Option<String>,
+    /// The lenses to run. When empty, the repository's own, or else `default`.
+    pub lenses: Vec<String>,
+    /// `default` or a file: a prompt that words the rationale and may make the verdict stricter.
+    pub approval_prompt: Option<String>,
+    /// `default` or a file: a prompt that merges duplicates and writes the summary.
+    pub aggregator: Option<String>,
+    /// Sets the severity of findings by category and path. The last rule that matches wins.
+    pub severity: Vec<SeverityRule>,
     /// Findings below this are not shown.
     pub min_severity: Severity,
     /// When set, only files that match one of these globs are reviewed.
     pub include: Vec<String>,
     /// Globs of files that are never reviewed or sent.
     pub exclude: Vec<String>,
+    /// A change larger than this is reviewed up to this size, and reported as incomplete.
+    pub max_diff_tokens: u64,
+    /// On a branch with more changed files, the editor reviews open files and asks before the rest.
+    pub max_background_files: usize,
+    /// Stored results that were not used for this many days are removed. Dismissals never are.
+    pub cache_days: u32,
     /// Uncached input plus output tokens a day, across all repositories and processes.
     pub daily_token_budget: u64,
     /// US dollars a day, where the model's price is known.
@@ -66,6 +98,34 @@ pub struct Settings {
     pub request_timeout_s: u64,
     /// How many reviews run at once.
     pub concurrency: usize,
+    /// The repository's linters, by name, which the reviewer may run.
+    pub linters: BTreeMap<String, Linter>,
+    /// A folder that holds the embedding model, in place of the downloaded one.
+    pub embedding_model: Option<String>,
+    /// Where pull requests live. Detected from the remote or the CI host when not set.
+    pub forge: Option<ForgeKind>,
+    /// The forge's address, such as `https://git.example.com`.
+    pub forge_url: Option<String>,
+    /// Names this reviewer's comments, so that several set-ups can share a pull request.
+    pub tag: String,
+    /// Whether a reaction on the pull request shows that a review is running.
+    pub reaction: bool,
+    /// Whether findings are posted on their lines. If not, they are in the summary.
+    pub inline_comments: bool,
+    /// Whether a new review rewrites the summary comment or adds another.
+    pub summary_comment: SummaryComment,
+    /// What happens to an inline comment whose finding is gone.
+    pub outdated_comments: OutdatedComments,
+    /// Whether the verdict is also sent as an approval or a request for changes.
+    pub submit_verdict: bool,
+    /// Whether `sidelong pr` sets a commit status.
+    pub commit_status: bool,
+    /// Whether the summary comment ends with tokens and cost.
+    pub usage_footer: bool,
+    /// Accounts that may contest findings and start reviews, besides those with write access.
+    pub trusted_users: Vec<String>,
+    /// When set, `sidelong serve` reviews only pull requests that carry this label.
+    pub label: Option<String>,
 }
 
 impl Default for Settings {
@@ -78,6 +138,10 @@ impl Default for Settings {
             base_url: None,
             api_key_env: None,
             api_key_command: None,
+            api_key_header: None,
+            agent_command: None,
+            agent_runs_per_hour: 20,
+            skip_if_key_missing: false,
             effort: None,
             max_output_tokens: None,
             context_tokens: None,
@@ -86,9 +150,19 @@ impl Default for Settings {
             trigger: Trigger::Idle,
             debounce_ms: 3000,
             verify: true,
+            guidelines: "general".into(),
+            extra_guidelines: Vec::new(),
+            criteria: None,
+            lenses: Vec::new(),
+            approval_prompt: None,
+            aggregator: None,
+            severity: Vec::new(),
             min_severity: Severity::Low,
             include: Vec::new(),
             exclude: Vec::new(),
+            max_diff_tokens: 200_000,
+            max_background_files: 50,
+            cache_days: 60,
             daily_token_budget: 2_000_000,
             daily_usd_budget: 5.0,
             review_token_budget: 1_000_000,
@@ -99,45 +173,20 @@ impl Default for Settings {
             retry_attempts: 3,
             request_timeout_s: 60,
             concurrency: 3,
+            linters: BTreeMap::new(),
+            embedding_model: None,
+            forge: None,
+            forge_url: None,
+            tag: "sidelong".into(),
+            reaction: true,
+            inline_comments: true,
+            summary_comment: SummaryComment::Update,
+            outdated_comments: OutdatedComments::Resolve,
+            submit_verdict: false,
+            commit_status: true,
+            usage_footer: false,
+            trusted_users: Vec::new(),
+            label: None,
         }
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Provider {
-    None,
-    Anthropic,
-    Openai,
-    Gemini,
-    Ollama,
-    OpenaiCompatible,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Trigger {
-    /// A pause in typing, or a save.
-    Idle,
-    /// A save.
-    Save,
-    /// The review command only.
-    Manual,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum OnBudget {
-    Fail,
-    Warn,
-}
-
-/// US dollars per million tokens. Cache prices default to `input`.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Price {
-    pub input: f64,
-    pub output: f64,
-    pub cache_read: Option<f64>,
-    pub cache_write: Option<f64>,
 }

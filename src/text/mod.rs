@@ -3,12 +3,14 @@
 pub mod diff;
 mod digest;
 pub mod encoding;
+mod globs;
 mod path;
 pub mod quote;
 pub mod secrets;
 mod source;
 
 pub use digest::Digest;
+pub use globs::Globs;
 pub use path::RepoPath;
 pub use source::{Lines, Source, Span};
 
