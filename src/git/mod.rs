@@ -1,12 +1,120 @@
-//! See `docs/architecture.md`.
+//! Reads a repository through the `git` program, which knows every format that libgit2 does not.
+//!
+//! No call here writes to the repository or runs a program that its settings name. All block.
 
-/// What a change is compared with.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Base {
-    /// As a user would name it, such as `origin/main`.
-    pub name: String,
-    /// The merge base. `None` before the first commit.
+mod base;
+mod blobs;
+mod command;
+mod files;
+mod history;
+
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::SystemTime;
+
+use anyhow::{Result, bail};
+
+pub use base::Base;
+pub use blobs::Blob;
+pub use files::{Attributes, Listed};
+pub use history::Remote;
+
+pub struct Repository {
+    root: PathBuf,
+    git_dir: PathBuf,
+    common_dir: PathBuf,
+    reader: Mutex<Option<blobs::Reader>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Head {
+    /// `None` before the first commit.
     pub commit: Option<String>,
-    /// A branch that is nearer than this one, as in a stack.
-    pub nearer: Option<String>,
+    /// `None` when detached.
+    pub branch: Option<String>,
+}
+
+/// Differs whenever HEAD, the index or the base may have moved.
+pub type Stamp = Vec<Option<(SystemTime, u64)>>;
+
+impl Repository {
+    /// The innermost working tree that holds `dir`, if there is one.
+    pub fn discover(dir: &Path) -> Result<Option<Self>> {
+        let arguments = ["rev-parse", "--show-toplevel", "--absolute-git-dir", "--git-common-dir"];
+        let output = command::output(command::git(dir)?.args(arguments), None)?;
+        let text = String::from_utf8_lossy(&output.stdout);
+        let (true, [root, git_dir, common_dir]) =
+            (output.status.success(), &text.lines().collect::<Vec<_>>()[..])
+        else {
+            let error = command::complaint(&output);
+            if error.contains("not a git repository") || error.contains("work tree") {
+                return Ok(None);
+            }
+            bail!("git cannot open {}: {error}", dir.display());
+        };
+        let real = |path: &str| dunce::canonicalize(dir.join(path));
+        let (root, git_dir, common_dir) = (real(root)?, real(git_dir)?, real(common_dir)?);
+        Ok(Some(Self { root, git_dir, common_dir, reader: Mutex::default() }))
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Names the repository in the store. Its worktrees share it.
+    pub fn id(&self) -> String {
+        self.common_dir.to_string_lossy().into_owned()
+    }
+
+    pub fn head(&self) -> Result<Head> {
+        if let Ok(text) = self.text(&["rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--"]) {
+            let mut lines = text.lines();
+            let commit = lines.next().map(String::from);
+            let branch = lines.next().and_then(|name| name.strip_prefix("refs/heads/"));
+            return Ok(Head { commit, branch: branch.map(String::from) });
+        }
+        Ok(Head { commit: None, branch: Some(self.text(&["symbolic-ref", "--short", "HEAD"])?) })
+    }
+
+    /// The commit that a user's word names.
+    pub fn resolve(&self, name: &str) -> Option<String> {
+        let commit = format!("{name}^{{commit}}");
+        self.text(&["rev-parse", "--verify", "--quiet", "--end-of-options", &commit]).ok()
+    }
+
+    /// The operation that has the working tree half-way between two states.
+    pub fn in_progress(&self) -> Option<&'static str> {
+        let marks = [
+            ("rebase-merge", "rebase"),
+            ("rebase-apply", "rebase"),
+            ("MERGE_HEAD", "merge"),
+            ("CHERRY_PICK_HEAD", "cherry-pick"),
+            ("REVERT_HEAD", "revert"),
+        ];
+        marks.into_iter().find(|(file, _)| self.git_dir.join(file).exists()).map(|(_, name)| name)
+    }
+
+    /// Whether a git command is writing now. A lock left by a crash does not count for long.
+    pub fn is_busy(&self) -> bool {
+        let made = self.git_dir.join("index.lock").metadata().and_then(|lock| lock.modified());
+        made.is_ok_and(|made| made.elapsed().is_ok_and(|age| age.as_secs() < 30))
+    }
+
+    /// Costs a few `stat` calls and no process, so it can be polled.
+    pub fn stamp(&self, branches: &[&str]) -> Stamp {
+        let own = ["HEAD", "index", "logs/HEAD", "reftable/tables.list", "MERGE_HEAD"];
+        let own = own.into_iter().chain(["rebase-merge", "rebase-apply", "FETCH_HEAD"]);
+        let shared = ["packed-refs", "reftable/tables.list", "shallow", "config", "refs/heads"];
+        let refs = branches.iter().flat_map(|name| {
+            ["heads", "remotes", "remotes/origin"].map(|kind| format!("refs/{kind}/{name}"))
+        });
+        let shared = shared.map(String::from).into_iter().chain(refs);
+        let paths = own.map(|name| self.git_dir.join(name));
+        paths.chain(shared.map(|name| self.common_dir.join(name))).map(|path| stat(&path)).collect()
+    }
+}
+
+pub fn stat(path: &Path) -> Option<(SystemTime, u64)> {
+    let metadata = path.metadata().ok()?;
+    Some((metadata.modified().ok()?, metadata.len()))
 }

@@ -43,6 +43,11 @@ impl RepoPath {
         extension.to_ascii_lowercase()
     }
 
+    /// Whether `other` is this file, or is inside this folder.
+    pub fn holds(&self, other: &Self) -> bool {
+        other.0.strip_prefix(&*self.0).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    }
+
     pub fn under(&self, root: &Path) -> PathBuf {
         let mut path = root.to_path_buf();
         path.extend(self.0.split('/'));

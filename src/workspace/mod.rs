@@ -1,9 +1,11 @@
-//! See `docs/architecture.md`.
+//! The files as a review sees them: buffers over the disk, or a commit, against the base.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ChangeKind {
-    Added,
-    Modified,
-    Deleted,
-    Renamed,
-}
+mod comparison;
+mod patch;
+mod renames;
+mod scope;
+mod snapshot;
+
+pub use comparison::{Change, ChangeKind, Comparison, Target};
+pub use scope::Scope;
+pub use snapshot::{Buffers, MAX_FILE_BYTES, Snapshot, Tree, Unreadable};

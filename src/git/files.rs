@@ -1,0 +1,155 @@
+//! Lists files: all of them, those that may differ from the base, and what git says about each.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use anyhow::Result;
+
+use super::{Repository, command};
+use crate::text::RepoPath;
+
+/// A path whose content may differ from the base's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Listed {
+    /// The working file is as in HEAD, though a sparse checkout may not have it on disk.
+    pub is_clean: bool,
+    pub is_link: bool,
+    /// A submodule, or a repository nested in this one.
+    pub is_repository: bool,
+    /// The name is not UTF-8, so the path only resembles it.
+    pub is_misnamed: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Attributes {
+    pub filter: Option<String>,
+    pub is_binary: bool,
+    pub is_generated: Option<bool>,
+    pub is_vendored: Option<bool>,
+}
+
+type Listing = BTreeMap<RepoPath, Listed>;
+
+impl Repository {
+    /// Between two commits. With no `old`, every file of `new`.
+    pub fn changed_between(&self, old: Option<&str>, new: &str) -> Result<Listing> {
+        if old == Some(new) {
+            return Ok(Listing::new());
+        }
+        let old = self.commit_or_empty(old)?;
+        Ok(read_raw(&self.bytes(&["diff-tree", "-r", "-z", "--no-renames", &old, new, "--"])?))
+    }
+
+    pub fn changed_in_index(&self, old: Option<&str>) -> Result<Listing> {
+        let old = self.commit_or_empty(old)?;
+        let arguments = ["diff-index", "--cached", "-z", "--no-renames", &old, "--"];
+        Ok(read_raw(&command::succeed(self.git_without_filters()?.args(arguments), None)?))
+    }
+
+    /// Between HEAD and the working tree, untracked files included. `git diff` would take a lock.
+    pub fn uncommitted(&self) -> Result<Listing> {
+        let arguments =
+            ["status", "--porcelain", "-z", "--no-renames", "-uall", "--ignore-submodules=all"];
+        let output = command::succeed(self.git_without_filters()?.args(arguments), None)?;
+        let entries = fields(&output).filter_map(|entry| {
+            let name = entry.get(3..)?;
+            entry_of(name, Listed { is_repository: name.ends_with(b"/"), ..Listed::default() })
+        });
+        Ok(entries.collect())
+    }
+
+    fn commit_or_empty(&self, commit: Option<&str>) -> Result<String> {
+        match commit {
+            Some(commit) => Ok(commit.into()),
+            None => self.text(&["hash-object", "-t", "tree", "--stdin"]),
+        }
+    }
+
+    /// Tracked files, and with `untracked` also those that are not ignored.
+    pub fn files(&self, untracked: bool) -> Result<Vec<RepoPath>> {
+        let others: &[&str] = if untracked { &["--others", "--exclude-standard"] } else { &[] };
+        let output = self.bytes(&[&["ls-files", "-z", "--cached"], others].concat())?;
+        let mut files: Vec<_> = fields(&output).filter_map(path_of).collect();
+        files.sort();
+        files.dedup();
+        Ok(files)
+    }
+
+    /// The regular files of a commit, each with its blob id.
+    pub fn files_in(&self, commit: &str) -> Result<Vec<(RepoPath, String)>> {
+        let output = self.bytes(&["ls-tree", "-r", "-z", commit])?;
+        let files = fields(&output).filter(|entry| entry.starts_with(b"100")).filter_map(|entry| {
+            let (about, name) = std::str::from_utf8(entry).ok()?.split_once('\t')?;
+            Some((RepoPath::new(name)?, about.rsplit(' ').next()?.to_string()))
+        });
+        Ok(files.collect())
+    }
+
+    /// Untracked paths that git ignores.
+    pub fn ignored(&self, paths: &[RepoPath]) -> HashSet<RepoPath> {
+        // `./` keeps a leading colon from being read as pathspec magic.
+        let input: String = paths.iter().map(|path| format!("./{path}\0")).collect();
+        let output = self.git().and_then(|mut git| {
+            command::output(git.args(["check-ignore", "-z", "--stdin"]), Some(input.as_bytes()))
+        });
+        output.map(|it| fields(&it.stdout).filter_map(path_of).collect()).unwrap_or_default()
+    }
+
+    /// From the `.gitattributes` files of `commit`, or else of the working tree.
+    pub fn attributes(
+        &self,
+        paths: &[RepoPath],
+        commit: Option<&str>,
+    ) -> Result<HashMap<RepoPath, Attributes>> {
+        let input: String = paths.iter().map(|path| format!("{path}\0")).collect();
+        let mut git = self.git()?;
+        git.args(["check-attr", "-z", "--stdin", "--all"]);
+        git.args(commit.map(|commit| format!("--source={commit}")));
+        let output = match command::succeed(&mut git, Some(input.as_bytes())) {
+            // Git before 2.40 has no `--source`. The working tree's must not stand in for it.
+            Err(_) if commit.is_some() => Vec::new(),
+            output => output?,
+        };
+        let mut all = HashMap::<RepoPath, Attributes>::new();
+        let fields: Vec<_> = output.split(|&byte| byte == 0).collect();
+        for [path, name, value] in fields.as_chunks::<3>().0 {
+            let Some(path) = path_of(path) else { continue };
+            let value = String::from_utf8_lossy(value);
+            let is_on = !matches!(&*value, "unset" | "false");
+            let attributes = all.entry(path).or_default();
+            match *name {
+                b"filter" if is_on => attributes.filter = Some(value.into()),
+                b"binary" => attributes.is_binary = is_on,
+                b"linguist-generated" | b"gitlab-generated" => attributes.is_generated = Some(is_on),
+                b"linguist-vendored" => attributes.is_vendored = Some(is_on),
+                _ => {}
+            }
+        }
+        Ok(all)
+    }
+}
+
+fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split(|&byte| byte == 0).filter(|field| !field.is_empty())
+}
+
+fn path_of(name: &[u8]) -> Option<RepoPath> {
+    RepoPath::new(std::str::from_utf8(name).ok()?)
+}
+
+fn entry_of(name: &[u8], listed: Listed) -> Option<(RepoPath, Listed)> {
+    let text = String::from_utf8_lossy(name);
+    let is_misnamed = text.as_bytes() != name || text.contains(['\n', '\r']);
+    Some((RepoPath::new(&text)?, Listed { is_misnamed, ..listed }))
+}
+
+/// Reads pairs of `:oldmode newmode oldid newid status` and a path.
+fn read_raw(output: &[u8]) -> Listing {
+    let fields: Vec<_> = fields(output).collect();
+    let entries = fields.as_chunks::<2>().0.iter().filter_map(|[about, name]| {
+        let (old, new) = (about.get(1..7)?, about.get(8..14)?);
+        let mode = if new == b"000000" { old } else { new };
+        let (is_link, is_repository) = (mode == b"120000", mode == b"160000");
+        entry_of(name, Listed { is_clean: true, is_link, is_repository, is_misnamed: false })
+    });
+    entries.collect()
+}

@@ -1,0 +1,92 @@
+//! What a branch's commits and remotes say about it.
+
+use anyhow::Result;
+
+use super::{Repository, command};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Remote {
+    pub name: String,
+    pub url: String,
+}
+
+impl Repository {
+    /// The subjects of the newest commits after `base`, oldest first.
+    pub fn subjects(&self, base: Option<&str>, head: &str) -> Vec<String> {
+        self.log(base, head, "%s").into_iter().rev().collect()
+    }
+
+    /// Whether the branch has commits and none of them is this user's.
+    pub fn is_someone_elses(&self, base: Option<&str>, head: &str) -> bool {
+        let me = self.settings(&[], r"^user\.(email|name)$");
+        let is_me = |who: &str| me.iter().any(|(_, mine)| mine.eq_ignore_ascii_case(who));
+        let authors = self.log(base, head, "%ae%x00%an");
+        !authors.is_empty() && !authors.iter().flat_map(|line| line.split('\0')).any(is_me)
+    }
+
+    fn log(&self, base: Option<&str>, head: &str, format: &str) -> Vec<String> {
+        let range = base.map_or_else(|| head.into(), |base| format!("{base}..{head}"));
+        let format = format!("--format={format}");
+        let log = self.text(&["log", "--no-merges", "--max-count=30", &format, &range, "--"]);
+        log.unwrap_or_default().lines().map(String::from).collect()
+    }
+
+    /// The branch that `branch` was renamed or made from, as far as the reflogs tell.
+    pub fn parent_branch(&self, branch: &str) -> Option<String> {
+        let subjects = |name: &str| self.text(&["log", "-g", "-200", "--format=%gs", name, "--"]);
+        let own = subjects(&format!("refs/heads/{branch}")).unwrap_or_default();
+        let renamed = own.lines().find_map(|line| {
+            line.strip_prefix("Branch: renamed refs/heads/")?.split_once(" to ").map(|(old, _)| old)
+        });
+        let created = own.lines().find_map(|line| line.strip_prefix("branch: Created from "));
+        if let Some(name) = renamed.or(created.filter(|name| *name != "HEAD")) {
+            return Some(name.into());
+        }
+        let (moves, ending) = (subjects("HEAD").ok()?, format!(" to {branch}"));
+        let mut oldest_first = moves.lines().rev();
+        let from = oldest_first
+            .find_map(|line| line.strip_prefix("checkout: moving from ")?.strip_suffix(&ending));
+        from.map(String::from)
+    }
+
+    /// The likeliest home of a pull request first.
+    pub fn remotes(&self) -> Vec<Remote> {
+        let urls = self.settings(&[], r"^remote\..*\.url$").into_iter().filter_map(|(key, url)| {
+            Some(Remote { name: key.strip_prefix("remote.")?.strip_suffix(".url")?.into(), url })
+        });
+        let mut remotes: Vec<_> = urls.collect();
+        remotes.sort_by_key(|remote| (remote.name != "upstream", remote.name != "origin"));
+        remotes
+    }
+
+    /// The name that `branch` has on its remote.
+    pub fn pushed_name(&self, branch: &str) -> Option<String> {
+        let merge = self.text(&["config", "--get", &format!("branch.{branch}.merge")]).ok()?;
+        merge.strip_prefix("refs/heads/").map(String::from)
+    }
+
+    /// Fetches commits and moves no ref. Only commands that the user runs for a pull request do.
+    pub fn fetch(&self, url: &str, wanted: &[&str], authorization: Option<&str>) -> Result<()> {
+        let mut git = self.git()?;
+        git.env("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh");
+        // In the environment, so that no process list shows it, and for this address only.
+        if let Some(authorization) = authorization {
+            let key = format!("http.{url}.extraHeader");
+            let header = format!("Authorization: {authorization}");
+            let settings = [(&*key, ""), (&*key, &*header), ("http.followRedirects", "false")];
+            for (index, (key, value)) in settings.into_iter().enumerate() {
+                git.env(format!("GIT_CONFIG_KEY_{index}"), key);
+                git.env(format!("GIT_CONFIG_VALUE_{index}"), value);
+            }
+            git.env("GIT_CONFIG_COUNT", settings.len().to_string());
+        }
+        git.args(["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--refmap="]);
+        git.args(self.common_dir.join("shallow").exists().then_some("--unshallow"));
+        command::succeed(git.args(["--end-of-options", url]).args(wanted), None).map(drop)
+    }
+
+    /// Runs a git command in a folder of sidelong's own, such as the demo's.
+    pub fn run_in(dir: &std::path::Path, arguments: &[&str]) -> Result<()> {
+        command::succeed(command::git(dir)?.args(arguments), None).map(drop)
+    }
+}

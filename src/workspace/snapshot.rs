@@ -1,0 +1,170 @@
+//! The repository's text at one moment.
+
+use std::collections::{BTreeMap, HashSet};
+use std::io::Read;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use super::Scope;
+use crate::git::{Blob, Repository};
+use crate::text::{RepoPath, Source, encoding};
+
+/// Larger files are neither reviewed nor read by a tool.
+pub const MAX_FILE_BYTES: u64 = 2 << 20;
+
+/// Texts that stand in for the files of the same path.
+pub type Buffers = BTreeMap<RepoPath, Source>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Tree {
+    Disk,
+    Index,
+    Commit(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unreadable {
+    #[error("no such file")]
+    Missing,
+    #[error("binary")]
+    Binary,
+    #[error("larger than 2 MB")]
+    TooLarge,
+    #[error("symbolic link")]
+    Link,
+    #[error("not shown to models")]
+    Private,
+    #[error("{0}")]
+    Failed(String),
+}
+
+impl Tree {
+    pub fn read(&self, repository: &Repository, path: &RepoPath) -> Result<Source, Unreadable> {
+        let commit = match self {
+            Self::Disk => return text_of(&read_disk(repository.root(), path)?),
+            Self::Index => None,
+            Self::Commit(commit) => Some(commit.as_str()),
+        };
+        match repository.blob(commit, path, MAX_FILE_BYTES) {
+            Ok(Blob::Bytes(bytes)) => text_of(&bytes),
+            Ok(Blob::TooLarge) => Err(Unreadable::TooLarge),
+            Ok(Blob::Missing) => Err(Unreadable::Missing),
+            Err(error) => Err(Unreadable::Failed(format!("{error:#}"))),
+        }
+    }
+}
+
+fn text_of(bytes: &[u8]) -> Result<Source, Unreadable> {
+    encoding::decode(bytes).map(|text| Source::new(&text)).ok_or(Unreadable::Binary)
+}
+
+/// Follows no link, in the name or above it, so that it cannot leave the repository.
+fn read_disk(root: &Path, path: &RepoPath) -> Result<Vec<u8>, Unreadable> {
+    let failed = |error: std::io::Error| match error.kind() {
+        std::io::ErrorKind::NotFound | std::io::ErrorKind::NotADirectory => Unreadable::Missing,
+        _ => Unreadable::Failed(format!("cannot read {path}: {error}")),
+    };
+    let mut file = root.to_path_buf();
+    let mut size = None;
+    for part in path.as_str().split('/') {
+        file.push(part);
+        let metadata = file.symlink_metadata().map_err(failed)?;
+        if metadata.is_symlink() {
+            return Err(Unreadable::Link);
+        }
+        size = metadata.is_file().then_some(metadata.len());
+    }
+    match size {
+        None => Err(Unreadable::Missing),
+        Some(size) if size > MAX_FILE_BYTES => Err(Unreadable::TooLarge),
+        Some(size) => {
+            let mut bytes = Vec::with_capacity(size as usize + 1);
+            let opened = std::fs::File::open(file).map_err(failed)?;
+            opened.take(MAX_FILE_BYTES).read_to_end(&mut bytes).map_err(failed)?;
+            Ok(bytes)
+        }
+    }
+}
+
+/// Cheap to clone.
+#[derive(Clone)]
+pub struct Snapshot {
+    pub repository: Arc<Repository>,
+    pub tree: Tree,
+    pub buffers: Arc<Buffers>,
+    scope: Scope,
+    files: Arc<OnceLock<Vec<RepoPath>>>,
+}
+
+impl Snapshot {
+    pub fn new(repository: Arc<Repository>, tree: Tree, scope: Scope) -> Self {
+        Self { repository, tree, buffers: Arc::default(), scope, files: Arc::default() }
+    }
+
+    /// Shares the list of files, which is slow to make.
+    pub fn with_buffers(&self, buffers: Buffers) -> Self {
+        Self { buffers: Arc::new(buffers), ..self.clone() }
+    }
+
+    pub fn read(&self, path: &RepoPath) -> Result<Source, Unreadable> {
+        match self.buffers.get(path) {
+            Some(text) => Ok(text.clone()),
+            None => self.tree.read(&self.repository, path),
+        }
+    }
+
+    /// As [`Self::read`], but only files that a model may see.
+    pub fn read_for_model(&self, path: &RepoPath) -> Result<Source, Unreadable> {
+        if self.is_private(path) {
+            return Err(Unreadable::Private);
+        }
+        // A buffer may be new and unsaved; the comparison has left out ignored ones.
+        if !self.buffers.contains_key(path) && self.listed().binary_search(path).is_err() {
+            return Err(Unreadable::Missing);
+        }
+        self.read(path)
+    }
+
+    /// The files that a model may see, in order.
+    pub fn files(&self) -> impl Iterator<Item = &RepoPath> {
+        let listed = self.listed();
+        let unsaved = self.buffers.keys().filter(|path| listed.binary_search(path).is_err());
+        listed.iter().chain(unsaved.filter(|path| !self.is_private(path)))
+    }
+
+    fn is_private(&self, path: &RepoPath) -> bool {
+        Scope::holds_credentials(path) || self.scope.is_excluded(path)
+    }
+
+    fn listed(&self) -> &[RepoPath] {
+        self.files.get_or_init(|| {
+            let repository = &self.repository;
+            let mut files = match &self.tree {
+                Tree::Commit(commit) => {
+                    let files = repository.files_in(commit).unwrap_or_default();
+                    files.into_iter().map(|(path, _)| path).collect()
+                }
+                tree => repository.files(*tree == Tree::Disk).unwrap_or_default(),
+            };
+            let filtered = self.filtered(&files);
+            files.retain(|path| !self.is_private(path) && !filtered.contains(path));
+            files.sort();
+            files
+        })
+    }
+
+    /// Files that git encrypts on the way in are plain text on disk.
+    fn filtered(&self, files: &[RepoPath]) -> HashSet<RepoPath> {
+        let has_filter = |path: &RepoPath| {
+            path.file_name() == ".gitattributes"
+                && self.read(path).is_ok_and(|text| text.as_str().contains("filter="))
+        };
+        if self.tree != Tree::Disk || !files.iter().any(has_filter) {
+            return HashSet::new();
+        }
+        match self.repository.attributes(files, None) {
+            Ok(all) => all.into_iter().filter(|(_, it)| it.filter.is_some()).map(|it| it.0).collect(),
+            Err(_) => files.iter().cloned().collect(),
+        }
+    }
+}
