@@ -24,6 +24,7 @@ mod workspace;
 mod config;
 mod finding;
 mod git;
+mod http;
 mod process;
 mod store;
 mod text;

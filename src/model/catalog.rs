@@ -4,8 +4,8 @@ use super::Role;
 use crate::config::{Price, Provider, Settings};
 use crate::finding::Usage;
 
-/// The model that plays `role`. `None` where the provider has no default and none is set.
-pub fn model_name(settings: &Settings, role: Role) -> Option<String> {
+/// The model that plays `role`. Empty where the provider is left to choose.
+pub fn model_name(settings: &Settings, role: Role) -> String {
     let default = match settings.provider {
         Provider::Anthropic => Some("claude-sonnet-5-6"),
         Provider::Openai => Some("gpt-6.2-sol"),
@@ -19,7 +19,7 @@ pub fn model_name(settings: &Settings, role: Role) -> Option<String> {
         Role::Light => settings.light_model.as_deref(),
     };
     let names = [special, settings.model.as_deref(), default];
-    names.into_iter().flatten().map(str::trim).find(|name| !name.is_empty()).map(str::to_owned)
+    names.into_iter().flatten().map(str::trim).find(|name| !name.is_empty()).unwrap_or("").into()
 }
 
 /// Token counts as a provider bills them.
@@ -62,7 +62,7 @@ const LIST: &[(&str, [f64; 4], Surcharge)] = &[
 
 /// A model's prices, where they are known.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Tariff(Option<([f64; 4], Surcharge)>);
+pub struct Tariff(Option<([f64; 4], Surcharge)>);
 
 impl Tariff {
     pub fn of(settings: &Settings, model: &str) -> Self {
@@ -147,7 +147,7 @@ mod tests {
     fn every_hosted_default_has_a_price() {
         for provider in [Provider::Anthropic, Provider::Openai, Provider::Gemini] {
             let settings = Settings { provider, ..Settings::default() };
-            let model = model_name(&settings, Role::Verify).unwrap();
+            let model = model_name(&settings, Role::Verify);
             assert!(cents(&settings, &model, 80_000).is_some(), "{model}");
         }
     }

@@ -13,16 +13,6 @@ pub enum Role {
     Light,
 }
 
-impl Role {
-    pub(super) fn name(self) -> &'static str {
-        match self {
-            Self::Review => "review",
-            Self::Verify => "verify",
-            Self::Light => "light",
-        }
-    }
-}
-
 /// What the model said: text, tool calls, or both. Never neither.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Turn {
@@ -54,9 +44,15 @@ pub enum Message {
     Assistant(Value),
 }
 
+impl Message {
+    pub(super) fn is_assistant(&self) -> bool {
+        matches!(self, Self::Assistant(_))
+    }
+}
+
 #[derive(Clone)]
 pub struct Conversation {
-    pub(super) role: Role,
+    pub(super) model: String,
     pub(super) system: Vec<String>,
     pub(super) tools: Vec<ToolSpec>,
     pub(super) schema: Option<(String, Value)>,
@@ -67,9 +63,9 @@ pub struct Conversation {
 
 impl Conversation {
     /// `system` runs from the part that never changes to the part that often does.
-    pub fn new(role: Role, mut system: Vec<String>, tools: Vec<ToolSpec>) -> Self {
+    pub fn new(model: &str, mut system: Vec<String>, tools: Vec<ToolSpec>) -> Self {
         system.retain(|part| !part.trim().is_empty());
-        Self { role, system, tools, schema: None, messages: Vec::new(), masked: None }
+        Self { model: model.into(), system, tools, schema: None, messages: Vec::new(), masked: None }
     }
 
     /// Asks for an answer in JSON of this shape. Some servers ignore it, so check the answer.

@@ -6,9 +6,11 @@ mod database;
 mod dismissals;
 mod leases;
 mod ledger;
+mod notes;
 mod preferences;
 mod results;
 mod schema;
+mod spend;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -19,7 +21,9 @@ use rusqlite::{OptionalExtension, Transaction, params};
 use database::Database;
 pub use dismissals::Dismissal;
 pub use ledger::Entry;
+pub use notes::Note;
 pub use results::{Read, Recheck, UnitResult};
+pub use spend::{Amount, Payer, Standing};
 
 #[derive(Clone)]
 pub struct Store(Arc<Files>);

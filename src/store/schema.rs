@@ -50,7 +50,27 @@ CREATE TABLE preferences (
 );
 CREATE TABLE spend (
     id INTEGER PRIMARY KEY,
-    day TEXT NOT NULL
+    at_ms INTEGER NOT NULL,
+    day TEXT NOT NULL,
+    repo TEXT NOT NULL,
+    branch TEXT NOT NULL,
+    review INTEGER NOT NULL,
+    lens TEXT NOT NULL,
+    is_run INTEGER NOT NULL,
+    open_until INTEGER NOT NULL,
+    input INTEGER NOT NULL,
+    cached INTEGER NOT NULL,
+    output INTEGER NOT NULL,
+    usd REAL
+);
+CREATE INDEX spend_by_day ON spend (day);
+CREATE INDEX spend_by_review ON spend (review);
+CREATE INDEX spend_by_time ON spend (at_ms);
+CREATE TABLE jobs (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    subject TEXT NOT NULL,
+    job TEXT NOT NULL,
+    attempts INTEGER NOT NULL DEFAULT 0
 );
 ";
 
@@ -88,6 +108,14 @@ CREATE TABLE entries (
     PRIMARY KEY (repo, ledger, id)
 );
 CREATE INDEX entries_by_path ON entries (repo, ledger, path);
+CREATE TABLE notes (
+    repo TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    key TEXT NOT NULL,
+    note TEXT NOT NULL,
+    used INTEGER NOT NULL,
+    PRIMARY KEY (repo, kind, key)
+);
 CREATE TABLE latest (
     repo TEXT NOT NULL,
     ledger TEXT NOT NULL,

@@ -1,0 +1,175 @@
+//! Reserves the most that a request can cost before it is sent, so that no budget is overshot.
+
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp, Zoned};
+
+use super::catalog::Tariff;
+use super::{Meter, Tokens};
+use crate::config::Settings;
+use crate::finding::{Failure, FailureKind, Usage};
+use crate::store::{Standing, Store};
+
+const BACKGROUND_SHARE: f64 = 0.8;
+/// A request is not worth sending with less room for its reply.
+const LEAST_OUTPUT: u64 = 1024;
+
+pub struct Need<'a> {
+    pub settings: &'a Settings,
+    pub meter: &'a Meter,
+    pub tariff: Tariff,
+    pub input: u64,
+    pub output: u64,
+}
+
+enum NotYet {
+    /// For the quota per minute.
+    Pace(Duration),
+    /// Running requests hold the room, and will give most of it back.
+    Crowded(Failure),
+    Spent(Failure),
+}
+
+/// Dropped unsettled, as when a review is cancelled, it charges the prompt.
+pub struct Reservation {
+    store: Store,
+    meter: Meter,
+    tariff: Tariff,
+    row: i64,
+    spent: Tokens,
+    pub max_output: u32,
+    /// The budget that lowered `max_output`.
+    pub squeezed_by: Option<Failure>,
+}
+
+impl Reservation {
+    pub fn settle(mut self, tokens: Tokens) {
+        self.spent = tokens;
+    }
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        let usage = self.tariff.usage(self.spent);
+        self.meter.add(usage);
+        if let Err(error) = self.store.settle(self.row, usage) {
+            tracing::warn!("a request stays charged at what it reserved: {error:#}");
+        }
+    }
+}
+
+impl Need<'_> {
+    pub async fn reserve(&self, store: &Store) -> Result<Reservation, Failure> {
+        let unkept = |cause: String| {
+            let cure = "Point SIDELONG_STATE_DIR at a writable folder with free space";
+            Failure::new(FailureKind::Refused, format!("Spending cannot be recorded: {cause}"), cure)
+        };
+        store.dir().ok_or_else(|| unkept("the store did not open".into()))?;
+        let is_run = self.settings.provider.is_program();
+        let term_s = self.settings.request_timeout_s * 2;
+        loop {
+            let tightest = std::cell::RefCell::new(None);
+            let decided = store.reserve(&self.meter.payer, is_run, term_s, |standing| {
+                self.check_pace(&standing)?;
+                let (output, failure) = self.room(&standing);
+                if output < self.output && standing.has_running && self.fits_alone() {
+                    return Err(NotYet::Crowded(failure));
+                }
+                if output < self.output.min(LEAST_OUTPUT) {
+                    return Err(NotYet::Spent(failure));
+                }
+                tightest.replace((output < self.output).then_some(failure));
+                Ok(self.at_most(output.min(self.output)))
+            });
+            match decided.map_err(|error| unkept(format!("{error:#}")))? {
+                Ok((row, usage)) => {
+                    return Ok(Reservation {
+                        store: store.clone(),
+                        meter: self.meter.clone(),
+                        tariff: self.tariff,
+                        row,
+                        spent: Tokens { input: self.input, ..Tokens::default() },
+                        max_output: usage.output_tokens as u32,
+                        squeezed_by: tightest.into_inner(),
+                    });
+                }
+                Err(NotYet::Spent(failure)) => return Err(failure),
+                Err(NotYet::Pace(wait)) => tokio::time::sleep(wait).await,
+                Err(NotYet::Crowded(failure)) => {
+                    tracing::debug!("waiting for running requests: {}", failure.cause);
+                    tokio::time::sleep(Duration::from_millis(100)).await;
+                }
+            }
+        }
+    }
+
+    fn fits_alone(&self) -> bool {
+        self.room(&Standing::default()).0 >= self.output.min(LEAST_OUTPUT)
+    }
+
+    fn at_most(&self, output: u64) -> Usage {
+        let rates = self.tariff.dearest(self.input);
+        let cost_usd = rates.map(|rates| rates.0 * self.input as f64 + rates.1 * output as f64);
+        Usage { input_tokens: self.input, output_tokens: output, cost_usd, ..Usage::default() }
+    }
+
+    fn check_pace(&self, standing: &Standing) -> Result<(), NotYet> {
+        let (runs, first_run) = standing.runs;
+        let most = self.settings.agent_runs_per_hour;
+        if self.settings.provider.is_program() && runs >= most {
+            let hour = SignedDuration::from_hours(1);
+            let resumes = first_run.unwrap_or_else(Timestamp::now).checked_add(hour).ok();
+            let cause = format!("The limit of {most} agent runs an hour is reached");
+            return Err(NotYet::Spent(spent(cause, "agent_runs_per_hour", resumes)));
+        }
+        let Some((rate, last)) = self.settings.requests_per_minute.zip(standing.last_request) else {
+            return Ok(());
+        };
+        let gap = Duration::from_secs(60) / rate.max(1);
+        let passed = Duration::try_from(last.duration_until(Timestamp::now())).unwrap_or_default();
+        gap.checked_sub(passed).map_or(Ok(()), |wait| Err(NotYet::Pace(wait)))
+    }
+
+    /// The most output that every budget allows, and the failure that the tightest would give.
+    fn room(&self, standing: &Standing) -> (u64, Failure) {
+        let settings = self.settings;
+        let share = if self.meter.is_background { BACKGROUND_SHARE } else { 1.0 };
+        let in_tokens = |budget: u64, share: f64, used: u64| {
+            (budget as f64 * share - used as f64 - self.input as f64, format!("{budget} tokens"))
+        };
+        let in_dollars = |budget: Option<f64>, share: f64, used: f64| {
+            let (budget, (input, output)) = budget.zip(self.tariff.dearest(self.input))?;
+            let left = budget * share - used - input * self.input as f64;
+            (input + output > 0.0).then(|| (left / output.max(1e-12), format!("${budget:.2}")))
+        };
+        let (today, review) = (standing.today, standing.review);
+        let rooms = [
+            (in_dollars(Some(settings.daily_usd_budget), share, today.usd), "daily_usd_budget"),
+            (Some(in_tokens(settings.review_token_budget, 1.0, review.tokens)), "review_token_budget"),
+            (in_dollars(settings.review_usd_budget, 1.0, review.usd), "review_usd_budget"),
+        ];
+        let first = (in_tokens(settings.daily_token_budget, share, today.tokens), "daily_token_budget");
+        let others = rooms.into_iter().filter_map(|(room, key)| Some((room?, key)));
+        let ((room, budget), key) =
+            others.fold(first, |least, next| if next.0.0 < least.0.0 { next } else { least });
+
+        let midnight = || Some(Zoned::now().tomorrow().ok()?.start_of_day().ok()?.timestamp());
+        let (cause, resumes) = match (key.starts_with("daily"), self.meter.is_background) {
+            (true, true) => {
+                (format!("Background reviews have spent their 80% of today's {budget}"), midnight())
+            }
+            (true, false) => (format!("Today's budget of {budget} is spent"), midnight()),
+            (false, _) => (format!("This review's budget of {budget} is spent"), None),
+        };
+        (room.max(0.0) as u64, spent(cause, key, resumes))
+    }
+}
+
+fn spent(cause: String, key: &str, resumes: Option<Timestamp>) -> Failure {
+    let local = resumes.map(|time| time.to_zoned(jiff::tz::TimeZone::system()));
+    let cure = match local {
+        Some(time) => format!("Reviews resume at {}, or raise `{key}`", time.strftime("%H:%M on %a")),
+        None => format!("Review again to go on from here, or raise `{key}`"),
+    };
+    Failure::new(FailureKind::Budget { resumes }, cause, cure)
+}
