@@ -18,6 +18,7 @@ mod checks;
 mod model;
 mod tools;
 
+mod index;
 mod syntax;
 mod workspace;
 

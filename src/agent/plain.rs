@@ -1,17 +1,11 @@
 //! Keeps outside text bounded and inert, on its way to a model and back.
 
+use crate::text::clip;
+
 /// Control characters, and those that reorder or hide text on a screen.
 pub fn is_hidden(c: char) -> bool {
     c.is_control() && !matches!(c, '\n' | '\t')
         || matches!(c, '\u{200b}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
-}
-
-/// At most `limit` bytes, and then an ellipsis. Mask first: half a secret is not recognised.
-pub fn clip(text: &str, limit: usize) -> String {
-    if text.len() <= limit {
-        return text.to_owned();
-    }
-    format!("{}…", &text[..text.floor_char_boundary(limit)])
 }
 
 pub fn paragraphs(text: &str, limit: usize) -> String {

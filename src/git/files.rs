@@ -74,14 +74,26 @@ impl Repository {
         Ok(files)
     }
 
+    /// The blob id of each tracked file whose working copy is as in the index.
+    pub fn clean_blobs(&self) -> Result<HashMap<RepoPath, String>> {
+        let output = self.bytes(&["ls-files", "-z", "--stage"])?;
+        let mut blobs: HashMap<_, _> = fields(&output).filter_map(|it| blob_entry(it, 1)).collect();
+        let uncommitted = self.uncommitted()?;
+        blobs.retain(|path, _| !uncommitted.contains_key(path));
+        Ok(blobs)
+    }
+
+    /// What is directly inside a folder of a commit; the root for `None`.
+    pub fn names_in(&self, commit: &str, folder: Option<&RepoPath>) -> Vec<String> {
+        let tree = format!("{commit}:{}", folder.map_or("", RepoPath::as_str));
+        let names = self.text(&["ls-tree", "-z", "--name-only", &tree]).unwrap_or_default();
+        names.split_terminator('\0').map(String::from).collect()
+    }
+
     /// The regular files of a commit, each with its blob id.
     pub fn files_in(&self, commit: &str) -> Result<Vec<(RepoPath, String)>> {
         let output = self.bytes(&["ls-tree", "-r", "-z", commit])?;
-        let files = fields(&output).filter(|entry| entry.starts_with(b"100")).filter_map(|entry| {
-            let (about, name) = std::str::from_utf8(entry).ok()?.split_once('\t')?;
-            Some((RepoPath::new(name)?, about.rsplit(' ').next()?.to_string()))
-        });
-        Ok(files.collect())
+        Ok(fields(&output).filter_map(|entry| blob_entry(entry, 2)).collect())
     }
 
     /// Untracked paths that git ignores.
@@ -134,6 +146,13 @@ fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 fn path_of(name: &[u8]) -> Option<RepoPath> {
     RepoPath::new(std::str::from_utf8(name).ok()?)
+}
+
+/// Reads the path of a regular file, and the id that is word `place` before it.
+fn blob_entry(entry: &[u8], place: usize) -> Option<(RepoPath, String)> {
+    let (about, name) = std::str::from_utf8(entry).ok()?.split_once('\t')?;
+    let id = about.split(' ').nth(place).filter(|_| about.starts_with("100"))?;
+    Some((RepoPath::new(name)?, id.into()))
 }
 
 fn entry_of(name: &[u8], listed: Listed) -> Option<(RepoPath, Listed)> {

@@ -2,6 +2,7 @@
 //!
 //! Decisions and spending have a file of their own, so that a damaged cache loses none of them.
 
+mod chunks;
 mod database;
 mod dismissals;
 mod leases;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use rusqlite::{OptionalExtension, Transaction, params};
 
+pub use chunks::{ChunkRef, Chunks, IndexCounts, IndexedFile};
 use database::Database;
 pub use dismissals::Dismissal;
 pub use ledger::Entry;

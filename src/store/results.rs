@@ -92,7 +92,7 @@ impl Store {
     pub fn prune(&self, repo: &str, days: u32) -> Result<()> {
         let before = now() - i64::from(days) * DAY;
         self.0.cache.write(|tx| {
-            for table in ["results", "ledgers"] {
+            for table in ["results", "ledgers", "notes"] {
                 let sql = format!("DELETE FROM {table} WHERE repo = ? AND used < ?");
                 tx.execute(&sql, params![repo, before])?;
             }

@@ -34,6 +34,14 @@ pub const CACHE: Schema = Schema {
     loss: "No dismissal is lost. Run `sidelong review` to review your changes again",
 };
 
+pub const INDEX: Schema = Schema {
+    file: "index.db",
+    migrations: &[INDEX_V1],
+    synchronous: false,
+    seed: |_, _| Ok(()),
+    loss: "The index will be built again",
+};
+
 const DECISIONS_V1: &str = "
 CREATE TABLE revisions (repo TEXT PRIMARY KEY, revision INTEGER NOT NULL);
 CREATE TABLE dismissals (
@@ -122,5 +130,21 @@ CREATE TABLE latest (
     path TEXT NOT NULL,
     keys TEXT NOT NULL,
     PRIMARY KEY (repo, ledger, path)
+);
+";
+
+// `words` keeps no text, only what finds a chunk.
+const INDEX_V1: &str = "
+CREATE TABLE files (path TEXT PRIMARY KEY, blob TEXT NOT NULL);
+CREATE TABLE chunks (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    path TEXT NOT NULL,
+    digest INTEGER NOT NULL,
+    symbol TEXT NOT NULL,
+    vector BLOB
+);
+CREATE INDEX chunks_by_path ON chunks (path);
+CREATE VIRTUAL TABLE words USING fts5(
+    name, body, content = '', contentless_delete = 1, tokenize = 'porter unicode61'
 );
 ";

@@ -14,6 +14,14 @@ pub use globs::Globs;
 pub use path::RepoPath;
 pub use source::{Lines, Source, Span};
 
+/// At most `limit` bytes, and then an ellipsis. Mask first: half a secret is not recognised.
+pub fn clip(text: &str, limit: usize) -> String {
+    if text.len() <= limit {
+        return text.to_owned();
+    }
+    format!("{}…", &text[..text.floor_char_boundary(limit)])
+}
+
 /// Settings for a property test that gives the same result on every run.
 #[cfg(test)]
 pub fn seeded(cases: u32) -> proptest::test_runner::Config {

@@ -4,8 +4,10 @@ mod comparison;
 mod patch;
 mod renames;
 mod scope;
+mod search;
 mod snapshot;
 
 pub use comparison::{Change, ChangeKind, Comparison, Target};
 pub use scope::Scope;
+pub use search::{Hit, Pattern};
 pub use snapshot::{Buffers, MAX_FILE_BYTES, Snapshot, Tree, Unreadable};

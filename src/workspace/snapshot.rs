@@ -39,6 +39,19 @@ pub enum Unreadable {
 }
 
 impl Tree {
+    /// What is directly inside a folder, in order; the root for `None`.
+    pub fn names(&self, repository: &Repository, folder: Option<&RepoPath>) -> Vec<String> {
+        if let Self::Commit(commit) = self {
+            return repository.names_in(commit, folder);
+        }
+        let root = repository.root();
+        let entries = folder.map_or(root.into(), |folder| folder.under(root)).read_dir();
+        let entries = entries.into_iter().flatten().flatten();
+        let mut names: Vec<_> = entries.filter_map(|it| it.file_name().into_string().ok()).collect();
+        names.sort();
+        names
+    }
+
     pub fn read(&self, repository: &Repository, path: &RepoPath) -> Result<Source, Unreadable> {
         let commit = match self {
             Self::Disk => return text_of(&read_disk(repository.root(), path)?),

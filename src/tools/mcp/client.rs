@@ -1,0 +1,171 @@
+//! The servers of a trusted `mcp.json`, as further tools.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use async_trait::async_trait;
+use reqwest::header::{HeaderMap, HeaderName};
+use rmcp::model::{CallToolRequestParams, ProtocolVersion};
+use rmcp::service::{ClientLifecycleMode, ClientServiceExt, RunningService};
+use rmcp::transport::StreamableHttpClientTransport;
+use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
+use rmcp::{RoleClient, ServiceExt};
+use serde_json::{Value, json};
+use tokio::time::timeout;
+
+use super::config::{ServerConfig, expand};
+use super::sse;
+use crate::config::variable;
+use crate::text::secrets::Masks;
+use crate::tools::{Outcome, Reader, Tool, ToolSpec};
+use crate::{http, process};
+
+/// Each tool's description is paid for in every request.
+const MAX_TOOLS: usize = 20;
+/// Long enough for `npx` to fetch a server, and for the SDK to give up on the newer handshake.
+const START_LIMIT: Duration = Duration::from_secs(20);
+
+struct Connection {
+    service: RunningService<RoleClient, ()>,
+    _process: Option<process::Tree>,
+    /// It once failed to answer in time, and is not waited for again.
+    has_hung: AtomicBool,
+    limit: Duration,
+}
+
+struct RemoteTool {
+    connection: Arc<Connection>,
+    own_name: String,
+    spec: ToolSpec,
+}
+
+/// The tools of the servers that started, and a warning for each that did not.
+pub async fn connect_all(
+    servers: &BTreeMap<String, ServerConfig>,
+    root: &Path,
+    masks: &Masks,
+    limit: Duration,
+) -> (Vec<Arc<dyn Tool>>, Vec<String>) {
+    let attempts = servers.iter().map(|(name, server)| async move {
+        let tools = timeout(START_LIMIT.min(limit * 4), tools_of(name, server, root, masks, limit)).await;
+        tools.context("it did not answer in time").flatten().map_err(|error| {
+            masks.mask(&format!("Reviewing without the MCP server `{name}`: {error:#}"))
+        })
+    });
+    let (mut tools, mut warnings) = (Vec::new(), Vec::new());
+    for outcome in futures::future::join_all(attempts).await {
+        match outcome {
+            Ok(more) => tools.extend(more),
+            Err(warning) => warnings.push(warning),
+        }
+    }
+    (tools, warnings)
+}
+
+async fn tools_of(
+    name: &str,
+    server: &ServerConfig,
+    root: &Path,
+    masks: &Masks,
+    limit: Duration,
+) -> Result<Vec<Arc<dyn Tool>>> {
+    let expand = |text: &String| {
+        expand(text, |name| match name {
+            "workspaceFolder" => Some(root.to_string_lossy().into_owned()),
+            _ if process::is_secret_name(name) => variable(name).inspect(|it| masks.add_known(it)),
+            _ => variable(name),
+        })
+    };
+    let (service, process) = match server.url.is_empty() {
+        true => start(server, root, expand).await.map(|(service, tree)| (service, Some(tree)))?,
+        false => (reach(server, expand).await?, None),
+    };
+    let mut listed = service.list_all_tools().await?;
+    listed.sort_by(|a, b| a.name.cmp(&b.name));
+    let connection = Arc::new(Connection { service, _process: process, has_hung: false.into(), limit });
+    let tools = listed.into_iter().take(MAX_TOOLS).map(|tool| {
+        let full = format!("mcp_{name}_{}", tool.name);
+        let allowed = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
+        let mut schema = (*tool.input_schema).clone();
+        schema.shift_remove("$schema");
+        let spec = ToolSpec {
+            name: full.chars().map(allowed).take(64).collect(),
+            description: crate::text::clip(tool.description.as_deref().unwrap_or(&tool.name), 500),
+            schema: Value::Object(schema),
+        };
+        let tool = RemoteTool { connection: connection.clone(), own_name: tool.name.into(), spec };
+        Arc::new(tool) as Arc<dyn Tool>
+    });
+    Ok(tools.collect())
+}
+
+fn either_handshake() -> ClientLifecycleMode {
+    ClientLifecycleMode::Auto { preferred_versions: vec![ProtocolVersion::V_2026_07_28], legacy_version: None }
+}
+
+async fn start(
+    server: &ServerConfig,
+    root: &Path,
+    expand: impl Fn(&String) -> Result<String>,
+) -> Result<(RunningService<RoleClient, ()>, process::Tree)> {
+    let words: Vec<_> = [&server.command].into_iter().chain(&server.args).map(&expand).collect::<Result<_>>()?;
+    let mut command = process::command(&words, root)?;
+    command.env_clear().envs(process::allowed_environment(&[]));
+    for (name, value) in &server.env {
+        command.env(name, expand(value)?);
+    }
+    let mut tree = process::Tree::spawn(command)?;
+    tokio::spawn(process::read_bounded(tree.0.stderr().take()));
+    let pipes = tree.0.stdout().take().zip(tree.0.stdin().take()).context("it has no pipes")?;
+    Ok((().serve_with_lifecycle(pipes, either_handshake()).await?, tree))
+}
+
+async fn reach(
+    server: &ServerConfig,
+    expand: impl Fn(&String) -> Result<String>,
+) -> Result<RunningService<RoleClient, ()>> {
+    let url: reqwest::Url = expand(&server.url)?.parse().context("its `url` is not an address")?;
+    let mut headers = HeaderMap::new();
+    for (name, value) in &server.headers {
+        headers.insert(name.parse::<HeaderName>()?, expand(value)?.parse()?);
+    }
+    // An event stream may be silent for as long as nobody asks anything.
+    let client = http::builder(&url, Duration::from_secs(86_400)).default_headers(headers).build()?;
+    if server.kind.eq_ignore_ascii_case("sse") || server.kind.is_empty() && url.path().ends_with("/sse") {
+        return Ok(().serve(sse::connect(client, url).await?).await?);
+    }
+    let config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
+    let transport = StreamableHttpClientTransport::with_client(client, config);
+    Ok(().serve_with_lifecycle(transport, either_handshake()).await?)
+}
+
+#[async_trait]
+impl Tool for RemoteTool {
+    fn spec(&self) -> ToolSpec {
+        self.spec.clone()
+    }
+
+    async fn call(&self, arguments: Value, _reader: Reader) -> Outcome {
+        let Connection { service, has_hung, limit, .. } = &*self.connection;
+        let gone = |why: &str| format!("This tool is not available: {why}. Go on without it.");
+        if has_hung.load(Ordering::Relaxed) {
+            return Err(gone("its server hangs"));
+        }
+        let request = json!({"name": self.own_name, "arguments": arguments});
+        let request: CallToolRequestParams =
+            serde_json::from_value(request).map_err(|_| "The arguments must be an object.")?;
+        let Ok(result) = timeout(*limit, service.call_tool(request)).await else {
+            has_hung.store(true, Ordering::Relaxed);
+            return Err(gone("its server hangs"));
+        };
+        let result = result.map_err(|error| gone(&error.to_string()))?;
+        let texts = result.content.iter().filter_map(|part| Some(part.as_text()?.text.clone()));
+        let text = texts.reduce(|all, next| all + "\n" + &next);
+        let text = text.or(result.structured_content.map(|it| it.to_string())).unwrap_or("(No text.)".into());
+        if result.is_error == Some(true) { Err(text) } else { Ok(text) }
+    }
+}

@@ -1,0 +1,10 @@
+//! The Model Context Protocol, in both directions. Only this folder knows the SDK.
+
+mod client;
+mod config;
+mod server;
+mod sse;
+
+pub use client::connect_all;
+pub use config::{CONFIG_FILE, ServerConfig, read_config};
+pub use server::{Call, Loopback, Offer, serve_stdio};

@@ -1,0 +1,51 @@
+//! How a tool is described to a model.
+
+use serde_json::Value;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ToolSpec {
+    pub name: String,
+    pub description: String,
+    pub schema: Value,
+}
+
+impl ToolSpec {
+    pub fn new(name: &str, description: &str, schema: Value) -> Self {
+        Self { name: name.into(), description: description.into(), schema }
+    }
+}
+
+/// The part of JSON Schema that every provider takes.
+pub mod schema {
+    use serde_json::{Map, Value, json};
+
+    /// A name that ends in `?` is optional. With none such, providers can enforce the schema.
+    pub fn object<'a>(fields: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
+        let (mut properties, mut required) = (Map::new(), Vec::new());
+        for (name, schema) in fields {
+            properties.insert(name.trim_end_matches('?').into(), schema);
+            required.extend((!name.ends_with('?')).then_some(name));
+        }
+        json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
+    }
+
+    pub fn list(items: Value) -> Value {
+        json!({"type": "array", "items": items})
+    }
+
+    pub fn one_of(words: &[&str]) -> Value {
+        json!({"type": "string", "enum": words})
+    }
+
+    pub fn text() -> Value {
+        json!({"type": "string"})
+    }
+
+    pub fn described(description: &str) -> Value {
+        json!({"type": "string", "description": description})
+    }
+
+    pub fn integer() -> Value {
+        json!({"type": "integer"})
+    }
+}

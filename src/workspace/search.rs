@@ -1,0 +1,94 @@
+//! Searches every file of a snapshot, on all cores.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::{Context, Result};
+use grep_regex::{RegexMatcher, RegexMatcherBuilder};
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
+
+use super::{MAX_FILE_BYTES, Snapshot, Tree};
+use crate::text::{RepoPath, Source};
+
+#[derive(Clone)]
+pub struct Pattern(RegexMatcher);
+
+impl Pattern {
+    pub fn regex(pattern: &str) -> Result<Self> {
+        Self::build(&mut RegexMatcherBuilder::new(), &[pattern])
+    }
+
+    /// Any of these, as a whole word.
+    pub fn words(words: &[&str]) -> Result<Self> {
+        Self::build(RegexMatcherBuilder::new().fixed_strings(true).word(true), words)
+    }
+
+    fn build(builder: &mut RegexMatcherBuilder, patterns: &[&str]) -> Result<Self> {
+        let built = builder.multi_line(true).crlf(true).size_limit(8 << 20).build_many(patterns);
+        built.map(Self).context("The pattern is not a regular expression")
+    }
+}
+
+/// A file with matches.
+pub struct Hit {
+    pub path: RepoPath,
+    pub text: Source,
+    pub lines: Vec<usize>,
+}
+
+impl Snapshot {
+    /// Only files that a model may see, in their order. Stops soon after `enough` lines.
+    pub fn search(
+        &self,
+        pattern: &Pattern,
+        is_wanted: impl Fn(&RepoPath) -> bool,
+        enough: usize,
+    ) -> Vec<Hit> {
+        let files: Vec<_> = self.files().filter(|path| is_wanted(path)).collect();
+        let (next, found) = (AtomicUsize::new(0), AtomicUsize::new(0));
+        let work = || {
+            let mut searcher = SearcherBuilder::new()
+                .binary_detection(BinaryDetection::quit(0))
+                .heap_limit(Some(2 * MAX_FILE_BYTES as usize))
+                .build();
+            let (pattern, mut hits) = (pattern.clone(), Vec::new());
+            while found.load(Ordering::Relaxed) < enough {
+                let index = next.fetch_add(1, Ordering::Relaxed);
+                let Some(path) = files.get(index) else { break };
+                if let Some(hit) = self.search_file(&mut searcher, &pattern, path) {
+                    found.fetch_add(hit.lines.len(), Ordering::Relaxed);
+                    hits.push((index, hit));
+                }
+            }
+            hits
+        };
+        let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(8));
+        let mut hits: Vec<_> = std::thread::scope(|scope| {
+            let threads: Vec<_> = (0..cores).map(|_| scope.spawn(work)).collect();
+            threads.into_iter().flat_map(|thread| thread.join().unwrap_or_default()).collect()
+        });
+        hits.sort_by_key(|(index, _)| *index);
+        hits.into_iter().map(|(_, hit)| hit).collect()
+    }
+
+    fn search_file(&self, searcher: &mut Searcher, pattern: &Pattern, path: &RepoPath) -> Option<Hit> {
+        // Most files have no match. They are ruled out without being decoded.
+        if self.tree == Tree::Disk && !self.buffers.contains_key(path) {
+            let file = path.under(self.repository.root());
+            file.symlink_metadata().ok().filter(|it| it.is_file() && it.len() <= MAX_FILE_BYTES)?;
+            let mut has_match = false;
+            let sink = sinks::Bytes(|_, _| {
+                has_match = true;
+                Ok(false)
+            });
+            searcher.search_path(&pattern.0, file, sink).ok()?;
+            has_match.then_some(())?;
+        }
+        let (text, mut lines) = (self.read(path).ok()?, Vec::new());
+        let sink = sinks::Bytes(|number, _| {
+            lines.push(number as usize - 1);
+            Ok(true)
+        });
+        searcher.search_slice(&pattern.0, text.as_str().as_bytes(), sink).ok()?;
+        (!lines.is_empty()).then(|| Hit { path: path.clone(), text, lines })
+    }
+}
