@@ -1,1 +1,93 @@
-//! See `docs/architecture.md`.
+//! Makes findings with a model: the prompts, the loop, and the checks on what comes back.
+
+mod anchor;
+mod ask;
+mod attention;
+mod changes;
+mod conclude;
+mod fix;
+#[cfg(test)]
+mod fixture;
+mod guidance;
+mod own_loop;
+mod plain;
+mod present;
+mod program;
+mod prompt;
+mod reply;
+mod review;
+mod scene;
+mod spelling;
+mod task;
+mod verify;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::OnceCell;
+
+pub use ask::Answer;
+pub use attention::{Attention, Tier, attention};
+pub use changes::{overlap, unit_hunks};
+pub use conclude::Conclusion;
+pub use guidance::{Brief, Files, Guidance, Lens, is_guidance};
+pub use plain::one_line;
+pub use program::program_name;
+pub use reply::{Ruling, Verdict};
+pub use review::{Assignment, Item, Reviewed};
+pub use task::Task;
+pub use verify::Occasion;
+
+use crate::index::Index;
+use crate::model::{Client, Host};
+use crate::tools::mcp::{self, ServerConfig};
+use crate::tools::{RunLinter, SearchConventions, Tool, Toolbox};
+use crate::workspace::Snapshot;
+use task::Reviewer;
+
+pub struct Agent {
+    client: Arc<Client>,
+    reviewer: Box<dyn Reviewer>,
+    index: Arc<Index>,
+    host: Host,
+    servers: BTreeMap<String, ServerConfig>,
+    /// The servers' tools. They start with the first review, not with the editor.
+    remote: OnceCell<Vec<Arc<dyn Tool>>>,
+}
+
+impl Agent {
+    /// `servers` must be trusted.
+    pub fn new(client: Client, index: Arc<Index>, servers: BTreeMap<String, ServerConfig>, host: Host) -> Self {
+        let client = Arc::new(client);
+        let reviewer: Box<dyn Reviewer> = match client.settings.provider.is_program() {
+            true => Box::new(program::Program(client.clone())),
+            false => Box::new(own_loop::OwnLoop(client.clone())),
+        };
+        Self { client, reviewer, index, host, servers, remote: OnceCell::new() }
+    }
+
+    /// Lets requests go out again after a failure that stopped them.
+    pub fn resume(&self) {
+        self.client.resume();
+    }
+
+    async fn toolbox(&self, snapshot: &Snapshot, brief: Option<&Brief>) -> Toolbox {
+        let (settings, masks) = (&self.client.settings, &self.client.masks);
+        let connect = || async {
+            let limit = Duration::from_secs(settings.request_timeout_s.min(30));
+            let (tools, warnings) = mcp::connect_all(&self.servers, snapshot.repository.root(), masks, limit).await;
+            warnings.into_iter().for_each(&*self.host.notify);
+            tools
+        };
+        let mut more: Vec<Arc<dyn Tool>> = vec![Arc::new(SearchConventions(self.index.clone()))];
+        if let Some(brief) = brief.filter(|brief| !brief.skills.0.is_empty()) {
+            more.push(brief.skills.clone());
+        }
+        if !settings.linters.is_empty() {
+            more.push(Arc::new(RunLinter(settings.linters.clone())));
+        }
+        more.extend_from_slice(self.remote.get_or_init(connect).await);
+        Toolbox::new(snapshot.clone(), masks.clone(), &more)
+    }
+}

@@ -2,100 +2,84 @@
 //!
 //! Nothing here may vary between reviews, or providers could not cache it.
 
-use serde_json::{Map, Value, json};
-
 use crate::text::Digest;
 use crate::tools::ToolSpec;
+use crate::tools::schema::{integer, list, object, one_of, text};
 
-pub const REVIEW: &str = include_str!("../../prompts/review.md");
-pub const VERIFY: &str = include_str!("../../prompts/verify.md");
-pub const EXTRACT: &str = include_str!("../../prompts/extract.md");
-pub const EARLIER: &str = include_str!("../../prompts/earlier.md");
-pub const REJECTED: &str = include_str!("../../prompts/rejected.md");
-const INPUT: &str = include_str!("../../prompts/input.md");
-const NO_TOOLS: &str = include_str!("../../prompts/no-tools.md");
-const REMINDER: &str = include_str!("../../prompts/reminder.md");
-const REPAIR: &str = include_str!("../../prompts/repair.md");
-const EDITED: &str = include_str!("../../prompts/edited.md");
+macro_rules! prompt {
+    ($name:literal) => {
+        include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/prompts/", $name, ".md"))
+    };
+}
+pub(super) use prompt;
+
+pub const REVIEW: &str = concat!(prompt!("review"), "\n", prompt!("input"));
+pub const VERIFY: &str = concat!(prompt!("verify"), "\n", prompt!("input"));
+
+pub const CONVENTION: &str = "convention";
 
 /// Few and far apart, so that one problem gets the same category each time.
-const CATEGORIES: [&str; 5] =
-    ["correctness", "security", "concurrency", "performance", "compatibility"];
+const CATEGORIES: [&str; 6] =
+    ["correctness", "security", "concurrency", "performance", "compatibility", CONVENTION];
 
-/// Changes when any prompt does.
+/// Changes when the instructions for reviewing or verifying do.
 pub fn digest() -> Digest {
-    Digest::of([
-        REVIEW, VERIFY, EXTRACT, EARLIER, REJECTED, INPUT, NO_TOOLS, REMINDER, REPAIR, EDITED,
-    ])
-}
-
-pub fn system(instructions: &str, has_tools: bool) -> String {
-    let parts = [instructions, INPUT].into_iter().chain((!has_tools).then_some(NO_TOOLS));
-    parts.collect::<Vec<_>>().join("\n")
+    Digest::of([REVIEW, VERIFY, prompt!("rules"), prompt!("lenses")])
 }
 
 pub fn reminder(tool: &str) -> String {
-    REMINDER.replace("{tool}", tool)
+    prompt!("reminder").replace("{tool}", tool)
 }
 
 pub fn repair(tool: &str, problem: &str) -> String {
-    REPAIR.replace("{tool}", tool).replace("{problem}", problem)
+    prompt!("repair").replace("{tool}", tool).replace("{problem}", problem)
 }
 
-pub fn edited(lines: &str) -> String {
-    EDITED.replace("{lines}", lines)
-}
-
-pub fn submit_review() -> ToolSpec {
-    let finding = object([
+/// With several `lenses`, a finding names its own.
+pub fn submit_review(lenses: &[&str]) -> ToolSpec {
+    let fields = [
         ("path", text()),
-        ("line", json!({"type": "integer"})),
+        ("line", integer()),
         ("quote", text()),
         ("severity", one_of(&["critical", "high", "medium", "low"])),
         ("category", one_of(&CATEGORIES)),
         ("title", text()),
         ("detail", text()),
-        ("replacement", json!({"type": ["string", "null"]})),
+        ("replacement", serde_json::json!({"type": ["string", "null"]})),
         ("edits", list(object([("path", text()), ("quote", text()), ("replacement", text())]))),
-        ("evidence", list(object([("path", text()), ("quote", text())]))),
-    ]);
-    ToolSpec {
-        name: "submit_review".into(),
-        description: "Ends the review.".into(),
-        schema: object([("summary", text()), ("findings", list(finding))]),
-    }
+        ("evidence", list(citation())),
+    ];
+    let lens = (lenses.len() > 1).then(|| ("lens", one_of(lenses)));
+    let finding = object(fields.into_iter().chain(lens));
+    let schema = object([("summary", text()), ("findings", list(finding))]);
+    ToolSpec::new("submit_review", "Ends the review.", schema)
 }
 
 pub fn submit_verdicts() -> ToolSpec {
     // Models write keys in this order, so the reason is there before the verdict is chosen.
     let verdict = object([
-        ("index", json!({"type": "integer"})),
+        ("index", integer()),
         ("reason", text()),
         ("verdict", one_of(&["keep", "downgrade", "refute"])),
     ]);
-    ToolSpec {
-        name: "submit_verdicts".into(),
-        description: "Ends the verification.".into(),
-        schema: object([("verdicts", list(verdict))]),
-    }
+    ToolSpec::new("submit_verdicts", "Ends the verification.", object([("verdicts", list(verdict))]))
 }
 
-/// Strict schemas want every key required and no others allowed.
-fn object<const N: usize>(fields: [(&str, Value); N]) -> Value {
-    let required: Vec<&str> = fields.iter().map(|(name, _)| *name).collect();
-    let properties: Map<_, _> =
-        fields.into_iter().map(|(name, schema)| (name.to_owned(), schema)).collect();
-    json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
+pub fn submit_answer() -> ToolSpec {
+    let schema = object([("answer", text()), ("citations", list(citation()))]);
+    ToolSpec::new("submit_answer", "Gives the answer.", schema)
 }
 
-fn list(items: Value) -> Value {
-    json!({"type": "array", "items": items})
+pub fn submit_conclusion() -> ToolSpec {
+    let schema = object([
+        ("summary", text()),
+        ("duplicates", list(list(text()))),
+        ("rationale", text()),
+        ("verdict", one_of(&["approve", "comment", "request-changes"])),
+    ]);
+    ToolSpec::new("submit_conclusion", "Concludes the review.", schema)
 }
 
-fn one_of(words: &[&str]) -> Value {
-    json!({"type": "string", "enum": words})
-}
-
-fn text() -> Value {
-    json!({"type": "string"})
+fn citation() -> serde_json::Value {
+    object([("path", text()), ("quote", text())])
 }

@@ -61,6 +61,10 @@ impl Client {
         failure
     }
 
+    pub fn resume(&self) {
+        self.shared().stopped = None;
+    }
+
     fn check_stopped(&self) -> Result<(), Failure> {
         self.shared().stopped.clone().map_or(Ok(()), Err)
     }

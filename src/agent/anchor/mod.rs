@@ -8,8 +8,6 @@ use super::spelling::{Style, spellings};
 use crate::finding::{Anchor, Evidence, Finding, Side, Unit};
 use crate::text::{RepoPath, Source, Span, quote};
 
-const LENS: &str = "default";
-
 /// A line number this close to one of several equal quotes outweighs which of them changed.
 const NEAR: usize = 2;
 
@@ -107,7 +105,7 @@ fn finding(scene: &Scene, claim: &Claim) -> Option<(usize, Finding)> {
         anchor: place.map(|hit| hit.anchor(unit)),
         severity: claim.severity,
         category: claim.category.clone(),
-        lens: LENS.to_owned(),
+        lens: claim.lens.clone(),
         title: claim.title.clone(),
         detail: claim.detail.clone(),
         fix: fix.unwrap_or_default(),

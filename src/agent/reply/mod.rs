@@ -6,10 +6,11 @@ mod tests;
 
 use std::cmp::Reverse;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::plain::{one_line, paragraphs};
-use crate::finding::Severity;
+use crate::finding::{Failure, FailureKind, Severity};
 pub use json::written;
 
 const MAX_FINDINGS: usize = 30;
@@ -32,6 +33,8 @@ pub struct Claim {
     pub at: Citation,
     pub severity: Severity,
     pub category: String,
+    /// Empty when the model named none.
+    pub lens: String,
     pub title: String,
     pub detail: String,
     /// `None` when a part of it could not be read.
@@ -54,11 +57,23 @@ pub struct Citation {
     pub quote: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Ruling {
+    pub verdict: Verdict,
+    pub reason: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Verdict {
     Keep,
     Downgrade,
-    Refute(String),
+    Refute,
+}
+
+pub fn unreadable(problem: String) -> Failure {
+    let cause = format!("The model gave no readable answer: {problem}");
+    Failure::new(FailureKind::BadReply, cause, "Review again, or try a stronger `model`")
 }
 
 /// Joins the reviews among `values`, so that an empty one never hides another.
@@ -80,9 +95,9 @@ pub fn review(values: &[Value]) -> Result<Draft, String> {
 }
 
 /// One entry for each of `count` claims; `None` where the model gave no verdict.
-pub fn verdicts(values: &[Value], count: usize) -> Result<Vec<Option<Verdict>>, String> {
+pub fn verdicts(values: &[Value], count: usize) -> Result<Vec<Option<Ruling>>, String> {
     let entries = entries(values, "verdicts")?;
-    let mut verdicts: Vec<Option<Verdict>> = vec![None; count];
+    let mut verdicts: Vec<Option<Ruling>> = vec![None; count];
     let mut out_of_range = false;
     let mut from_zero = false;
     for (position, entry) in entries.iter().enumerate() {
@@ -128,6 +143,7 @@ fn claim(entry: &Value) -> Option<Claim> {
         at: citation(entry),
         severity: severity(&word(entry, &["severity", "priority", "level"])),
         category: category(&word(entry, &["category"])),
+        lens: entry["lens"].as_str().unwrap_or("").trim().to_lowercase(),
         title,
         detail: paragraphs(detail.unwrap_or(""), MAX_DETAIL),
         fix: proposal(entry),
@@ -159,7 +175,7 @@ fn proposal(entry: &Value) -> Option<Proposal> {
     Some(Proposal { replacement, edits: edits.collect::<Option<_>>()? })
 }
 
-fn verdict(entry: &Value) -> Option<Verdict> {
+fn verdict(entry: &Value) -> Option<Ruling> {
     match word(entry, &["verdict"]).as_str() {
         "keep" | "kept" | "confirm" | "confirmed" | "uphold" | "valid" => Some(Verdict::Keep),
         "downgrade" | "downgraded" | "lower" => Some(Verdict::Downgrade),

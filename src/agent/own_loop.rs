@@ -1,0 +1,197 @@
+//! Our own agent: asks a model, runs its tool calls, and asks again until it answers.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+
+use super::plain::fenced;
+use super::prompt::{self, prompt};
+use super::reply;
+use super::task::{Check, Reviewer, Task};
+use crate::finding::{Failure, FailureKind};
+use crate::model::{Call, CallResult, Client, Conversation, Meter, Role, Turn, model_name};
+use crate::text::clip;
+use crate::tools::Toolbox;
+
+/// Every later turn pays for each result again, so their sum is bounded too.
+const MAX_RESULTS_BYTES: usize = 40_000;
+const MAX_CALLS_PER_TURN: usize = 12;
+const MAX_RELATED_BYTES: usize = 9_000;
+/// Tokens kept free in a small context for a reminder and a repair.
+const SPARE_TOKENS: usize = 500;
+
+pub struct OwnLoop(pub Arc<Client>);
+
+#[async_trait]
+impl Reviewer for OwnLoop {
+    async fn answer(&self, task: &Task, tools: &Toolbox, meter: &Meter, check: Check<'_>) -> Result<Vec<Value>, Failure> {
+        let client = &*self.0;
+        let can_call = || async { Ok(client.limits(&task.model).await?.tool_calls != Some(false)) };
+        let room = client.prompt_room(client.limits(&task.model).await?).unwrap_or(usize::MAX);
+        let run = |conversation| Run { client, task, tools, meter, check, conversation, room }.finish();
+
+        let mut specs = if task.steps > 0 { tools.specs() } else { Vec::new() };
+        specs.push(task.submit.clone());
+        let mut conversation = Conversation::new(&task.model, task.system.clone(), specs);
+        conversation.user(&task.prompt);
+        // In a small context, the code matters more than the tools' descriptions.
+        if can_call().await? && conversation.estimated_tokens() + SPARE_TOKENS <= room {
+            match run(conversation).await {
+                Err(_) if !can_call().await? => {}
+                answer => return answer,
+            }
+        }
+        run(without_tools(task, tools, room).await).await
+    }
+}
+
+/// One request, held to the answer's schema, with the lookups made beforehand.
+async fn without_tools(task: &Task, tools: &Toolbox, room: usize) -> Conversation {
+    let start = |prompt: &str| {
+        let system = [task.system.clone(), vec![prompt!("no-tools").into()]].concat();
+        let conversation = Conversation::new(&task.model, system, Vec::new());
+        let mut conversation = conversation.with_schema(&task.submit.name, task.submit.schema.clone());
+        conversation.user(prompt);
+        conversation
+    };
+    let free = room.saturating_sub(start(&task.prompt).estimated_tokens() + SPARE_TOKENS);
+    let (mut related, most) = (String::new(), free.saturating_mul(3).min(MAX_RELATED_BYTES));
+    for name in &task.related {
+        if let Ok(found) = tools.call("find_symbol", json!({"name": name})).await
+            && found.starts_with("Defined in")
+            && related.len() + found.len() <= most
+        {
+            related += &format!("{found}\n");
+        }
+    }
+    match related.is_empty() {
+        true => start(&task.prompt),
+        false => start(&format!("Related code:\n{}\n\n{}", fenced("", &related), task.prompt)),
+    }
+}
+
+struct Run<'a> {
+    client: &'a Client,
+    task: &'a Task,
+    tools: &'a Toolbox,
+    meter: &'a Meter,
+    check: Check<'a>,
+    conversation: Conversation,
+    /// The most tokens that the prompt may grow to.
+    room: usize,
+}
+
+impl Run<'_> {
+    async fn finish(mut self) -> Result<Vec<Value>, Failure> {
+        let submit = &self.task.submit.name;
+        let (mut steps, mut spent, mut made) = (0, 0, Vec::new());
+        let (mut is_reminded, mut is_repaired) = (self.task.steps == 0, false);
+        loop {
+            let turn = self.client.turn(&mut self.conversation, self.meter).await?;
+            let (calls, mut values) = self.read(&turn);
+            let is_written = turn.calls.is_empty();
+            let submitted: Vec<_> = calls.iter().filter(|call| call.name == *submit).collect();
+            if submitted.is_empty() && !calls.is_empty() && !is_reminded {
+                let results = self.run_calls(&calls, &mut made, &mut spent).await;
+                steps += 1;
+                is_reminded = steps >= self.task.steps || self.free_bytes(spent) < 500;
+                self.reply(results, is_written, is_reminded.then(|| prompt::reminder(submit)));
+                continue;
+            }
+            let unparsed = submitted.iter().find_map(|call| call.arguments.clone().err());
+            values.extend(submitted.iter().filter_map(|call| call.arguments.clone().ok()));
+            let problem = match (unparsed, (self.check)(&values)) {
+                (Some(error), _) => format!("its arguments are not JSON ({error})"),
+                (_, Ok(())) => return Ok(values),
+                _ if submitted.is_empty() && !calls.is_empty() => "no more tool calls are allowed".into(),
+                (_, Err(problem)) => problem,
+            };
+            if calls.is_empty() && values.is_empty() && let Some(values) = self.extract(&turn.text).await? {
+                return Ok(values);
+            }
+            if std::mem::replace(&mut is_repaired, true) {
+                return Err(reply::unreadable(problem));
+            }
+            let refused = turn.calls.iter().map(|call| result(call, Err("Not accepted.".into())));
+            self.reply(refused.collect(), false, Some(prompt::repair(submit, &problem)));
+        }
+    }
+
+    /// The calls of a turn, whether made or written as text, and any other JSON in its text.
+    fn read(&self, turn: &Turn) -> (Vec<Call>, Vec<Value>) {
+        if !turn.calls.is_empty() {
+            return (turn.calls.clone(), Vec::new());
+        }
+        let specs = self.tools.specs();
+        let names: Vec<_> = specs.iter().chain([&self.task.submit]).map(|spec| spec.name.as_str()).collect();
+        let written = reply::written(&turn.text, &names);
+        let call = |(name, arguments)| Call { id: String::new(), name, arguments: Ok(arguments) };
+        (written.calls.into_iter().map(call).collect(), written.values)
+    }
+
+    fn free_bytes(&self, spent: usize) -> usize {
+        let tokens = self.room.saturating_sub(self.conversation.estimated_tokens() + SPARE_TOKENS);
+        tokens.saturating_mul(3).min(MAX_RESULTS_BYTES.saturating_sub(spent))
+    }
+
+    async fn run_calls(&self, calls: &[Call], made: &mut Vec<(String, Value)>, spent: &mut usize) -> Vec<CallResult> {
+        let (mut results, mut free) = (Vec::new(), self.free_bytes(*spent));
+        for (index, call) in calls.iter().enumerate() {
+            let outcome = match call.arguments.clone().map(|arguments| (call.name.clone(), arguments)) {
+                Err(error) => Err(format!("The arguments are not JSON: {error}")),
+                Ok(same) if made.contains(&same) => Err("You made this call before; its result is above.".into()),
+                Ok(_) if index >= MAX_CALLS_PER_TURN || free < 200 => Err("There is no room for more results.".into()),
+                Ok(new) => {
+                    made.push(new.clone());
+                    self.tools.call(&new.0, new.1).await.map(|text| clip(&text, free))
+                }
+            };
+            let result = result(call, outcome);
+            free = free.saturating_sub(result.text.len());
+            *spent += result.text.len();
+            results.push(result);
+        }
+        results
+    }
+
+    /// A call that was only written has no id to answer, so its result goes back as text.
+    fn reply(&mut self, results: Vec<CallResult>, as_text: bool, then: Option<String>) {
+        let mut texts = Vec::new();
+        match as_text {
+            true => texts.extend(results.iter().map(|it| format!("Result of {}:\n{}", it.name, fenced("", &it.text)))),
+            false => self.conversation.results(results),
+        }
+        texts.extend(then);
+        if !texts.is_empty() {
+            self.conversation.user(texts.join("\n\n"));
+        }
+    }
+
+    /// Findings out of a review in prose. Finding none proves nothing: the prose may be an excuse.
+    async fn extract(&self, prose: &str) -> Result<Option<Vec<Value>>, Failure> {
+        let submit = &self.task.submit;
+        if submit.name != "submit_review" {
+            return Ok(None);
+        }
+        let model = model_name(&self.client.settings, Role::Light);
+        let conversation = Conversation::new(&model, vec![prompt!("extract").into()], Vec::new());
+        let mut conversation = conversation.with_schema(&submit.name, submit.schema.clone());
+        conversation.user(format!("{}\n\nThe notes:\n{}", self.task.prompt, fenced("", &clip(prose, 8000))));
+        match self.client.turn(&mut conversation, self.meter).await {
+            Ok(turn) => {
+                let (calls, mut values) = self.read(&turn);
+                values.extend(calls.into_iter().filter_map(|call| call.arguments.ok()));
+                Ok(reply::review(&values).is_ok_and(|draft| !draft.claims.is_empty()).then_some(values))
+            }
+            Err(Failure { kind: FailureKind::BadReply | FailureKind::TooLarge, .. }) => Ok(None),
+            Err(failure) => Err(failure),
+        }
+    }
+}
+
+fn result(call: &Call, outcome: Result<String, String>) -> CallResult {
+    let is_error = outcome.is_err();
+    let (Ok(text) | Err(text)) = outcome;
+    CallResult { id: call.id.clone(), name: call.name.clone(), text, is_error }
+}

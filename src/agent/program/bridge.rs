@@ -1,0 +1,69 @@
+//! Our tools as an agent program sees them, with the same limits as in our own loop.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use async_trait::async_trait;
+use serde_json::Value;
+
+use crate::agent::prompt;
+use crate::agent::task::Task;
+use crate::tools::mcp::{Call, Offer};
+use crate::tools::{ToolSpec, Toolbox, schema};
+
+/// A program's turns cannot be counted from here, so its calls are.
+const CALLS_PER_STEP: usize = 4;
+
+pub struct Bridge {
+    text: String,
+    submit: ToolSpec,
+    tools: Toolbox,
+    most_calls: usize,
+    calls: AtomicUsize,
+    submitted: Mutex<Vec<Value>>,
+}
+
+impl Bridge {
+    /// `text` is the whole task, masked.
+    pub fn new(task: &Task, text: &str, tools: &Toolbox) -> Self {
+        Self {
+            text: text.into(),
+            submit: task.submit.clone(),
+            tools: tools.clone(),
+            most_calls: task.steps * CALLS_PER_STEP,
+            calls: AtomicUsize::new(0),
+            submitted: Mutex::default(),
+        }
+    }
+
+    pub fn submitted(&self) -> Vec<Value> {
+        self.submitted.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
+#[async_trait]
+impl Offer for Bridge {
+    fn instructions(&self) -> &'static str {
+        "Reads the repository under review."
+    }
+
+    fn tools(&self) -> Vec<(ToolSpec, bool)> {
+        let read_task = ToolSpec::new("read_task", "Your task.", schema::object([]));
+        let all = self.tools.specs().into_iter().chain([read_task, self.submit.clone()]);
+        all.map(|spec| (spec, true)).collect()
+    }
+
+    async fn call(&self, Call { name, arguments, .. }: Call) -> Result<Value, String> {
+        if name == "read_task" {
+            return Ok(self.text.clone().into());
+        }
+        if name == self.submit.name {
+            self.submitted.lock().unwrap_or_else(PoisonError::into_inner).push(arguments);
+            return Ok("Received. You are done: call nothing more.".into());
+        }
+        if self.calls.fetch_add(1, Ordering::Relaxed) >= self.most_calls {
+            return Err(prompt::reminder(&self.submit.name));
+        }
+        self.tools.call(&name, arguments).await.map(Value::from)
+    }
+}
