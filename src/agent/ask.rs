@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::plain::{fenced, paragraphs};
 use super::prompt::{self, prompt};
-use super::spelling::spellings;
+use super::spelling::{Spelling, spellings};
 use super::{Agent, Task};
 use crate::finding::Failure;
 use crate::index::Passage;
@@ -70,7 +70,7 @@ impl Agent {
         let path = RepoPath::new(citation["path"].as_str()?)?;
         let text = snapshot.read_for_model(&path).ok()?;
         let written = self.client.masks.unmask(citation["quote"].as_str()?);
-        let span = spellings(&written).into_iter().find_map(|(quote, _)| {
+        let span = spellings(&written).into_iter().find_map(|Spelling { text: quote, .. }| {
             let is_telling = quote::squeeze(&quote).len() >= LEAST_QUOTE_BYTES;
             quote::find(&text, 0..text.as_str().len(), &quote).into_iter().next().filter(|_| is_telling)
         })?;

@@ -43,6 +43,8 @@ pub struct Recheck {
     pub id: String,
     /// Indexes into the finding's evidence.
     pub missing: Vec<usize>,
+    /// The changed code that then stood in its place.
+    pub replaced_by: Digest,
     /// Why the finding no longer holds.
     pub cleared: Option<String>,
 }

@@ -19,6 +19,7 @@ pub use language::Language;
 use regions::{Region, Regions};
 pub use symbols::Symbol;
 pub use tokens::Token;
+pub use walk::{text, walk};
 
 /// One parse of one text. Cheap to clone.
 #[derive(Clone)]

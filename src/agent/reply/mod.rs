@@ -176,15 +176,14 @@ fn proposal(entry: &Value) -> Option<Proposal> {
 }
 
 fn verdict(entry: &Value) -> Option<Ruling> {
-    match word(entry, &["verdict"]).as_str() {
-        "keep" | "kept" | "confirm" | "confirmed" | "uphold" | "valid" => Some(Verdict::Keep),
-        "downgrade" | "downgraded" | "lower" => Some(Verdict::Downgrade),
-        "refute" | "refuted" | "reject" | "rejected" | "drop" | "false-positive" => {
-            let reason = text(entry, &["reason"]).unwrap_or("The verify pass gave no reason.");
-            Some(Verdict::Refute(one_line(reason, MAX_SENTENCES)))
-        }
-        _ => None,
-    }
+    let verdict = match word(entry, &["verdict"]).as_str() {
+        "keep" | "kept" | "confirm" | "confirmed" | "uphold" | "valid" => Verdict::Keep,
+        "downgrade" | "downgraded" | "lower" => Verdict::Downgrade,
+        "refute" | "refuted" | "reject" | "rejected" | "drop" | "false-positive" => Verdict::Refute,
+        _ => return None,
+    };
+    let reason = text(entry, &["reason"]).unwrap_or("No reason was given.");
+    Some(Ruling { verdict, reason: one_line(reason, MAX_SENTENCES) })
 }
 
 fn severity(word: &str) -> Severity {
@@ -203,6 +202,7 @@ fn category(word: &str) -> String {
         "" | "bug" | "logic" | "logic-error" | "error-handling" | "reliability" => "correctness",
         "vulnerability" | "injection" | "prompt-injection" => "security",
         "race" | "race-condition" | "deadlock" | "thread-safety" => "concurrency",
+        "conventions" | "rule" | "rules" => "convention",
         "perf" | "efficiency" => "performance",
         "api" | "breaking-change" => "compatibility",
         other => other,

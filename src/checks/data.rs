@@ -1,0 +1,91 @@
+//! JSON, TOML and YAML that stopped parsing.
+
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+use serde::de::IgnoredAny;
+
+use super::{File, Spotted, trimmed};
+use crate::finding::Severity;
+use crate::text::Source;
+
+/// The line, counted from 0, and the parser's words.
+type Error = (usize, String);
+
+pub(super) fn check(file: &File) -> Vec<Spotted> {
+    let (format, parse): (_, fn(&Source) -> Option<Error>) = match file.path.extension().as_str() {
+        "json" if allows_comments(file) => ("JSON", json_with_comments),
+        "json" => ("JSON", json),
+        "jsonc" => ("JSON", json_with_comments),
+        "toml" => ("TOML", toml),
+        "yaml" | "yml" => ("YAML", yaml),
+        _ => return Vec::new(),
+    };
+    let is_blank = |text: &Source| text.as_str().trim().is_empty();
+    let is_template = ["{{", "{%", "<%"].iter().any(|mark| file.new.as_str().replace("${{", "").contains(mark));
+    if is_blank(file.new) || is_template || file.is_fixture() {
+        return Vec::new();
+    }
+    let error = parse(file.new).filter(|_| match is_blank(file.old) {
+        // Nothing says that a new file's reader is strict.
+        true => format != "JSON" || json_with_comments(file.new).is_some() || file.path.file_name() == "package.json",
+        false => parse(file.old).is_none(),
+    });
+    let spotted = error.and_then(|(line, cause)| {
+        let line = line.min(file.new.line_count() - 1);
+        let line = (0..=line).rev().chain(line..file.new.line_count()).find(|&it| !file.new.line(it).trim().is_empty())?;
+        Some(Spotted {
+            span: trimmed(file.new, line),
+            severity: Severity::High,
+            category: "correctness",
+            title: format!("This file is not valid {format}"),
+            detail: format!("The parser stops here: {}.", cause.trim().replace('\n', ", ")),
+            fix: None,
+        })
+    });
+    spotted.into_iter().collect()
+}
+
+fn allows_comments(file: &File) -> bool {
+    let path = file.path.as_str().to_lowercase();
+    let known = ["tsconfig", "jsconfig", ".vscode/", ".zed/", "devcontainer", "eslintrc", "appsettings", "deno.json", "turbo.json"];
+    known.iter().any(|name| path.contains(name)) || file.old.line_count() > 0 && json(file.old).is_some()
+}
+
+fn json(text: &Source) -> Option<Error> {
+    let error = serde_json::from_str::<IgnoredAny>(text.as_str()).err()?;
+    let message = error.to_string();
+    Some((error.line().saturating_sub(1), message.split(" at line ").next().unwrap_or("").into()))
+}
+
+fn json_with_comments(text: &Source) -> Option<Error> {
+    static PASSES: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+        [r"//[^\n]*|/\*(?s:.*?)\*/", r",(\s*[\]}])"]
+            .map(|extra| Regex::new(&format!(r#"("(?:[^"\\\n]|\\.)*")|{extra}"#)).expect("a fixed pattern"))
+    });
+    // Keeps strings, closing brackets and the number of lines.
+    let keep = |found: &Captures| match found.iter().skip(1).flatten().next() {
+        Some(kept) => kept.as_str().into(),
+        None => "\n".repeat(found[0].matches('\n').count()),
+    };
+    let plain = PASSES.iter().fold(text.as_str().to_string(), |text, pass| pass.replace_all(&text, keep).into());
+    json(&Source::new(&plain))
+}
+
+fn toml(text: &Source) -> Option<Error> {
+    let error = toml::de::DeTable::parse(text.as_str()).err()?;
+    Some((text.line_of(error.span()?.start), error.message().into()))
+}
+
+fn yaml(text: &Source) -> Option<Error> {
+    let mut events = saphyr_parser::Parser::new_from_str(text.as_str());
+    let error = events.find_map(Result::err)?;
+    // Most readers allow these, although the specification does not.
+    let is_pedantic = ["invalid indentation", "wrongly indented"].iter().any(|it| error.info().contains(it));
+    let breaks_later = || {
+        let (quotes, line) = (text.as_str(), text.line(error.marker().line().saturating_sub(1)));
+        let count = |c: char| quotes.matches(c).count();
+        line.contains('\t') || count('"') % 2 == 1 || count('[') != count(']') || count('{') != count('}')
+    };
+    (!is_pedantic || breaks_later()).then(|| (error.marker().line().saturating_sub(1), error.info().into()))
+}

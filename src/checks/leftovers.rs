@@ -1,0 +1,93 @@
+//! Debugger statements and focused tests.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{File, Spotted, trimmed};
+use crate::finding::Severity;
+use crate::syntax::Language;
+
+struct Patterns {
+    /// A whole line, which the fix removes.
+    debugger: Option<Regex>,
+    /// Groups 1 and 2 are what stays of the call's name.
+    focus: Option<Regex>,
+}
+
+fn patterns(debugger: &str, focus: &str) -> Patterns {
+    let compile = |text: &str, pattern: String| (!text.is_empty()).then(|| Regex::new(&pattern).expect("a fixed pattern"));
+    Patterns {
+        debugger: compile(debugger, format!(r"^(?:{debugger})\s*;?\s*(?:(?://|#).*)?$")),
+        focus: compile(focus, format!("^(?:{focus})")),
+    }
+}
+
+fn patterns_of(language: Language) -> Option<&'static Patterns> {
+    static ALL: LazyLock<[Patterns; 7]> = LazyLock::new(|| {
+        [
+            patterns(
+                "debugger",
+                r#"((?:test\.)?(?:describe|it|test|context|suite))\.only([.(])|f(describe|it)(\(\s*['"`])"#,
+            ),
+            patterns(
+                r#"breakpoint\(\)|(?:import i?pu?db;\s*)?i?pu?db\.set_trace\(\)|__import__\(['"]i?pdb['"]\)\.set_trace\(\)"#,
+                "",
+            ),
+            patterns(
+                r#"(?:require ['"]\w+['"];\s*)?(?:binding\.(?:pry|irb|break)|byebug|debugger)"#,
+                r#"f(describe|context|it)([ (]['"])"#,
+            ),
+            patterns(r"dbg!\(&?[\w.]*\);", ""),
+            patterns(r"runtime\.Breakpoint\(\)", r#"F(Describe|Context|It)(\(")"#),
+            patterns(r"(?:System\.Diagnostics\.)?Debugger\.(?:Break|Launch)\(\)", ""),
+            patterns(r"xdebug_break\(\)|dd\(\$\w+\)", ""),
+        ]
+    });
+    let others = [Language::Python, Language::Ruby, Language::Rust, Language::Go, Language::CSharp, Language::Php];
+    let index = others.iter().position(|other| *other == language).map(|index| index + 1);
+    ALL.get(index.or(language.is_ecmascript().then_some(0))?)
+}
+
+pub(super) fn check(file: &File) -> Vec<Spotted> {
+    // Compiling the patterns takes longer than a review of most files.
+    let hints = ["debug", "Debug", "reakpoint", "set_trace", "binding.", "byebug", "dbg!", "dd($", ".only", "fit", "fdesc", "fcont", "FIt", "FDesc", "FCont"];
+    let suspects = file.added.iter().filter(|&&line| hints.iter().any(|hint| file.new.line(line).contains(hint)));
+    suspects.filter(|_| !file.is_fixture()).filter_map(|&line| on_line(file, line)).collect()
+}
+
+fn on_line(file: &File, line: usize) -> Option<Spotted> {
+    let patterns = patterns_of(file.outline.language()?)?;
+    let span = Some(trimmed(file.new, line)).filter(|span| file.outline.is_code(span.start))?;
+    let text = &file.new.as_str()[span.clone()];
+    if patterns.debugger.as_ref().is_some_and(|pattern| pattern.is_match(text)) {
+        // Someone who has silenced their linter here means it.
+        let above = if line > 0 { file.new.line(line - 1).trim_end() } else { "" };
+        if [text, above].iter().any(|it| it.contains("no-debugger") || it.contains("noqa")) {
+            return None;
+        }
+        // Without its only statement, a branch would swallow the next one or stop parsing.
+        let indent = |line: usize| trimmed(file.new, line).start - file.new.line_start(line);
+        let next = (line + 1..file.new.line_count()).find(|&it| !file.new.line(it).trim().is_empty());
+        let is_whole_body = !above.ends_with(['{', ';']) && line > 0 && indent(line - 1) < indent(line) && !above.is_empty()
+            && next.is_none_or(|next| indent(next) < indent(line));
+        return Some(Spotted {
+            span,
+            severity: Severity::Medium,
+            category: "correctness",
+            title: "Leftover debugger statement".into(),
+            detail: "It stops the program, or prints its state, each time this line runs.".into(),
+            fix: (!is_whole_body).then(|| (file.new.span_of(line..line + 1), String::new())),
+        });
+    }
+    let found = patterns.focus.as_ref()?.captures(text)?;
+    let unfocused: String = found.iter().skip(1).flatten().map(|part| part.as_str()).collect();
+    Some(Spotted {
+        span: span.clone(),
+        severity: Severity::Medium,
+        category: "correctness",
+        title: "Focused test keeps the others from running".into(),
+        detail: "The suite passes while every test outside this one is skipped.".into(),
+        fix: Some((span, unfocused + &text[found[0].len()..])),
+    })
+}
