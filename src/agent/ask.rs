@@ -70,7 +70,7 @@ impl Agent {
         let path = RepoPath::new(citation["path"].as_str()?)?;
         let text = snapshot.read_for_model(&path).ok()?;
         let written = self.client.masks.unmask(citation["quote"].as_str()?);
-        let span = spellings(&written).into_iter().find_map(|Spelling { text: quote, .. }| {
+        let span = spellings(&written).into_iter().find_map(|Spelling { new: quote, .. }| {
             let is_telling = quote::squeeze(&quote).len() >= LEAST_QUOTE_BYTES;
             quote::find(&text, 0..text.as_str().len(), &quote).into_iter().next().filter(|_| is_telling)
         })?;

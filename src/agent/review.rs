@@ -11,7 +11,7 @@ use super::prompt::{self, CONVENTION, prompt};
 use super::reply::{self, Draft};
 use super::scene::Scene;
 use super::{Agent, Brief, Lens, Task, Tier, anchor, attention, overlap, present};
-use crate::finding::{Failure, Finding, Unit};
+use crate::finding::{Anchor, Failure, Finding, Unit};
 use crate::model::{Conversation, Meter, Role, model_name};
 use crate::text::{Lines, RepoPath, Source};
 use crate::tools::{Step, Toolbox};
@@ -146,8 +146,15 @@ impl Agent {
     }
 
     /// Runs a recorded task again, with tools that see the repository as it is now.
-    pub async fn replay(&self, task: &Task, snapshot: &Snapshot, meter: &Meter) -> Result<Draft, Failure> {
-        self.draft(task, &self.toolbox(snapshot, None).await, meter).await
+    pub async fn replay(&self, task: &Task, snapshot: &Snapshot, meter: &Meter) -> Result<Vec<Finding>, Failure> {
+        let draft = self.draft(task, &self.toolbox(snapshot, None).await, meter).await?;
+        // The code may have changed since, so the quotes are given as the model wrote them.
+        let finding = |claim: reply::Claim| {
+            let path = RepoPath::new(&claim.at.path)?;
+            let anchor = Some(Anchor { quote: claim.at.quote, place: Default::default() });
+            Some(Finding { anchor, ..Finding::new(&path, claim.severity, &claim.category, claim.title, claim.detail) })
+        };
+        Ok(draft.claims.into_iter().filter_map(finding).collect())
     }
 
     async fn draft(&self, task: &Task, tools: &Toolbox, meter: &Meter) -> Result<Draft, Failure> {

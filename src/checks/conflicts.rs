@@ -1,6 +1,6 @@
 //! Conflict markers that a merge left behind.
 
-use super::{File, Spotted, trimmed};
+use super::{File, Spotted};
 use crate::finding::Severity;
 
 pub(super) fn check(file: &File) -> Vec<Spotted> {
@@ -18,7 +18,7 @@ pub(super) fn check(file: &File) -> Vec<Spotted> {
         }
         // One finding for a conflict: on its first marker, or on a last one that was left alone.
         let closes = std::mem::replace(&mut in_conflict, text.starts_with('<')) && text.starts_with('>');
-        let span = trimmed(file.new, line);
+        let span = file.new.trimmed(line);
         let is_text = !file.outline.is_code(span.start) && file.outline.error_count() == 0;
         if !closes && !is_text && file.is_added(line) {
             found.push(Spotted {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde::de::IgnoredAny;
 
-use super::{File, Spotted, trimmed};
+use super::{File, Spotted};
 use crate::finding::Severity;
 use crate::text::Source;
 
@@ -35,7 +35,7 @@ pub(super) fn check(file: &File) -> Vec<Spotted> {
         let line = line.min(file.new.line_count() - 1);
         let line = (0..=line).rev().chain(line..file.new.line_count()).find(|&it| !file.new.line(it).trim().is_empty())?;
         Some(Spotted {
-            span: trimmed(file.new, line),
+            span: file.new.trimmed(line),
             severity: Severity::High,
             category: "correctness",
             title: format!("This file is not valid {format}"),

@@ -1,6 +1,6 @@
 //! Characters that make code read differently from how it runs (CVE-2021-42574).
 
-use super::{File, Spotted, trimmed};
+use super::{File, Spotted};
 use crate::finding::Severity;
 
 fn opens(c: char) -> bool {
@@ -23,7 +23,7 @@ pub(super) fn check(file: &File) -> Vec<Spotted> {
     };
     let lines = file.added.iter().filter(|&&line| is_suspect(file.new.line(line)));
     let spotted = lines.map(|&line| {
-        let span = trimmed(file.new, line);
+        let span = file.new.trimmed(line);
         let plain = file.new.as_str()[span.clone()].replace(|c| opens(c) || closes(c), "");
         Spotted {
             span: span.clone(),

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{File, Spotted, trimmed};
+use super::{File, Spotted};
 use crate::finding::Severity;
 use crate::syntax::Language;
 
@@ -58,7 +58,7 @@ pub(super) fn check(file: &File) -> Vec<Spotted> {
 
 fn on_line(file: &File, line: usize) -> Option<Spotted> {
     let patterns = patterns_of(file.outline.language()?)?;
-    let span = Some(trimmed(file.new, line)).filter(|span| file.outline.is_code(span.start))?;
+    let span = Some(file.new.trimmed(line)).filter(|span| file.outline.is_code(span.start))?;
     let text = &file.new.as_str()[span.clone()];
     if patterns.debugger.as_ref().is_some_and(|pattern| pattern.is_match(text)) {
         // Someone who has silenced their linter here means it.
@@ -67,7 +67,7 @@ fn on_line(file: &File, line: usize) -> Option<Spotted> {
             return None;
         }
         // Without its only statement, a branch would swallow the next one or stop parsing.
-        let indent = |line: usize| trimmed(file.new, line).start - file.new.line_start(line);
+        let indent = |line: usize| file.new.trimmed(line).start - file.new.line_start(line);
         let next = (line + 1..file.new.line_count()).find(|&it| !file.new.line(it).trim().is_empty());
         let is_whole_body = !above.ends_with(['{', ';']) && line > 0 && indent(line - 1) < indent(line) && !above.is_empty()
             && next.is_none_or(|next| indent(next) < indent(line));

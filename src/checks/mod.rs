@@ -11,7 +11,7 @@ use std::collections::HashMap;
 
 pub use dangling::{Mentions, dangling};
 
-use crate::finding::{Anchor, CHECKS_LENS, Edit, Finding, Severity, Side};
+use crate::finding::{Anchor, CHECKS_LENS, Edit, Finding, Severity};
 use crate::syntax::Outline;
 use crate::text::{RepoPath, Source, Span, diff};
 
@@ -95,26 +95,5 @@ impl<'a> File<'a> {
 }
 
 fn blank(path: &RepoPath, severity: Severity, category: &str, title: String, detail: String) -> Finding {
-    Finding {
-        id: String::new(),
-        path: path.clone(),
-        symbol: String::new(),
-        side: Side::New,
-        anchor: None,
-        severity,
-        category: category.into(),
-        lens: CHECKS_LENS.into(),
-        title,
-        detail,
-        fix: Vec::new(),
-        evidence: Vec::new(),
-        verified: true,
-        refuted: None,
-    }
-}
-
-/// The span of a line's text, without the space around it.
-fn trimmed(text: &Source, line: usize) -> Span {
-    let (start, content) = (text.line_start(line), text.line(line).trim_end());
-    start + content.len() - content.trim_start().len()..start + content.len()
+    Finding { lens: CHECKS_LENS.into(), verified: true, ..Finding::new(path, severity, category, title, detail) }
 }

@@ -42,6 +42,26 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// With no id, place or lens yet.
+    pub fn new(path: &RepoPath, severity: Severity, category: &str, title: String, detail: String) -> Self {
+        Self {
+            id: String::new(),
+            path: path.clone(),
+            symbol: String::new(),
+            side: Side::New,
+            anchor: None,
+            severity,
+            category: category.into(),
+            lens: String::new(),
+            title,
+            detail,
+            fix: Vec::new(),
+            evidence: Vec::new(),
+            verified: false,
+            refuted: None,
+        }
+    }
+
     /// Sets the id from what the finding is about, leaving out the words a model chose.
     pub fn with_minted_id(mut self) -> Self {
         let quote = self.anchor.as_ref().map_or(&self.title, |anchor| &anchor.quote);

@@ -49,6 +49,7 @@ pub fn review(findings: Vec<Placed>) -> Review {
         files: Vec::new(),
         usage: Usage::default(),
         failures: Vec::new(),
+        advice: None,
         masks: Default::default(),
     }
 }

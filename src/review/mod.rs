@@ -1,6 +1,38 @@
-//! The engine behind every door: units, schedule, pipeline and ledger.
+//! The engine behind every door.
+//!
+//! A [`Project`] is a repository with its settings. A [`Basis`] is what git says of it at one
+//! moment. A [`View`] lays buffers and stored results over that, and knows each finding's state.
+//! The pipeline sends a view's pending units to the agent and stores what comes back.
 
+mod analysis;
+mod basis;
+mod batches;
+mod converge;
+mod decisions;
+mod earlier;
+mod fixes;
+mod history;
+mod leases;
 mod outcome;
+mod pipeline;
+mod place;
+mod project;
+mod pulled;
+mod run;
+mod schedule;
+mod suppressions;
+mod trail;
 mod units;
+mod view;
 
+pub use basis::{Basis, Subject};
+pub use decisions::Rebuttal;
+pub use history::Carried;
 pub use outcome::{Coverage, FileReport, Placed, PlacedEdit, Review, Spot, Status};
+pub use pipeline::Mode;
+pub use project::{Engine, Origin, Project};
+pub use pulled::{Pulled, Thread};
+pub use run::{Progress, Tally};
+pub use schedule::{Candidate, Schedule};
+pub use trail::Trail;
+pub use view::{FileView, UnitId, UnitView, View};

@@ -22,6 +22,8 @@ pub struct Review {
     pub usage: Usage,
     /// One for each distinct cause.
     pub failures: Vec<Failure>,
+    /// The verdict and rationale of the team's approval prompt.
+    pub advice: Option<(String, String)>,
     /// Source text must pass through these before it is shown.
     pub masks: Masks,
 }
@@ -62,6 +64,12 @@ pub struct Placed {
     pub evidence: Vec<Spot>,
     /// Where an editor shows it: its own spot or, on the old side, where the text was removed.
     pub shown_at: Option<Span>,
+}
+
+impl Placed {
+    pub fn nowhere(finding: Finding, state: State, reason: Option<String>) -> Self {
+        Self { finding, state, reason, spot: None, fix: Vec::new(), evidence: Vec::new(), shown_at: None }
+    }
 }
 
 /// A stretch of one file's text, which is not masked.

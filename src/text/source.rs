@@ -65,6 +65,12 @@ impl Source {
         self.line_start(lines.start)..self.line_start(lines.end.max(lines.start))
     }
 
+    /// The span of a line's text, without the space around it.
+    pub fn trimmed(&self, line: usize) -> Span {
+        let (start, content) = (self.line_start(line), self.line(line).trim_end());
+        start + content.len() - content.trim_start().len()..start + content.len()
+    }
+
     pub fn line_of(&self, offset: usize) -> usize {
         self.0.line_starts.partition_point(|&start| start <= offset) - 1
     }

@@ -6,8 +6,10 @@ mod renames;
 mod scope;
 mod search;
 mod snapshot;
+mod write;
 
 pub use comparison::{Change, ChangeKind, Comparison, Target};
 pub use scope::Scope;
 pub use search::{Hit, Pattern};
 pub use snapshot::{Buffers, MAX_FILE_BYTES, Snapshot, Tree, Unreadable};
+pub use write::{replace_file, write_file};

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use dashmap::DashMap;
 use tree_sitter::Node;
 
-use super::{blank, trimmed};
+use super::blank;
 use crate::finding::{Anchor, Evidence, Finding, Severity, Side, UnitKind};
 use crate::syntax::{self, Language, Outline, Symbol};
 use crate::text::{RepoPath, Source, Span};
@@ -143,13 +143,13 @@ pub fn dangling(change: &Change, outlines: [&Outline; 2], snapshot: &Snapshot, m
             }
         }
         let line = symbol.lines.clone().find(|&line| {
-            let span = trimmed(&change.old, line);
+            let span = change.old.trimmed(line);
             old.is_code(span.start) && change.old.line(line).contains(gone.name)
         })?;
         let title = format!("`{}` is gone, but {} still uses it", gone.name, evidence.first()?.path);
         let detail = "The import or call there no longer resolves. Update it, or keep the function.";
         evidence.truncate(MAX_EVIDENCE);
-        let span = trimmed(&change.old, line);
+        let span = change.old.trimmed(line);
         let finding = Finding {
             symbol: symbol.name.clone(),
             side: Side::Old,

@@ -1,0 +1,73 @@
+//! All that follows from the two texts of one file.
+
+use std::sync::Arc;
+
+use super::{Project, units};
+use crate::agent::{Attention, attention};
+use crate::checks;
+use crate::finding::{Finding, Unit, UnitKind};
+use crate::syntax::Outline;
+use crate::text::{Digest, Span, diff};
+use crate::workspace::Change;
+
+pub struct Analysis {
+    pub change: Change,
+    /// The old text's and the new one's. Kept only where they are needed again: trees are large.
+    pub outlines: Option<[Outline; 2]>,
+    pub units: Vec<(Unit, Attention)>,
+    pub checks: Vec<(Finding, Span)>,
+    pub added: usize,
+    pub removed: usize,
+}
+
+impl Analysis {
+    pub fn new(change: Change) -> Self {
+        let Change { path, old_path, old, new, .. } = &change;
+        let outlines = [Outline::of(old_path, old), Outline::of(path, new)];
+        let old_side = units::Side { path: old_path, source: old, outline: &outlines[0] };
+        let new_side = units::Side { path, source: new, outline: &outlines[1] };
+        let units = units::split(&old_side, &new_side).into_iter().map(|unit| {
+            let attention = attention(&unit);
+            (unit, attention)
+        });
+        let units = units.collect();
+        let checks = checks::File::new(path, old, new, &outlines[1]).check();
+        let hunks = diff::hunks(old.as_str(), new.as_str());
+        let (added, removed) = hunks.iter().fold((0, 0), |(a, r), it| (a + it.new.len(), r + it.old.len()));
+
+        let kept: std::collections::HashSet<_> = outlines[1].symbols().iter().map(|symbol| &symbol.name).collect();
+        let mut functions = outlines[0].symbols().iter().filter(|it| it.kind == UnitKind::Function && it.depth == 0);
+        let loses_function = functions.any(|symbol| path != old_path || !kept.contains(&symbol.name));
+        Self { outlines: loses_function.then_some(outlines), units, checks, added, removed, change }
+    }
+}
+
+impl Project {
+    pub(super) fn analyse(&self, change: Change) -> Arc<Analysis> {
+        let known = self.analyses.get(&change.path).map(|analysis| analysis.clone());
+        if let Some(known) = known.as_ref().filter(|known| known.change == change) {
+            return known.clone();
+        }
+        // Stored quotes hold masks, which only the text that they came from can undo.
+        self.masks().learn(change.new.as_str());
+        if known.is_none_or(|known| known.change.old != change.old) {
+            self.masks().learn(change.old.as_str());
+        }
+        let analysis = Arc::new(Analysis::new(change));
+        self.analyses.insert(analysis.change.path.clone(), analysis.clone());
+        analysis
+    }
+}
+
+/// 0 for a line too plain to tell one piece of code from another.
+pub fn line_hash(line: &str) -> u32 {
+    match line.contains(char::is_alphanumeric) {
+        true => Digest::of([line.split_whitespace().collect::<String>()]).short(),
+        false => 0,
+    }
+}
+
+pub fn line_hashes(unit: &Unit) -> Vec<u32> {
+    let text = if unit.is_deletion() { unit.old_text() } else { unit.new_text() };
+    text.lines().map(line_hash).collect()
+}

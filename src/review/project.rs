@@ -1,0 +1,164 @@
+//! A repository with its settings and its agent.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use dashmap::DashMap;
+use tokio::sync::Semaphore;
+
+use super::analysis::Analysis;
+use crate::agent::{Agent, Files, Guidance};
+use crate::config::{self, Loaded, Overrides, Provider, RepositorySettings, Settings};
+use crate::git::Repository;
+use crate::index::Index;
+use crate::model::{Client, Host, Role, model_name};
+use crate::store::Store;
+use crate::text::RepoPath;
+use crate::text::secrets::Masks;
+use crate::tools::mcp;
+use crate::workspace::Tree;
+
+/// What all projects of one process share.
+#[derive(Clone)]
+pub struct Engine {
+    pub store: Store,
+    /// Why `store` is only in memory.
+    pub store_error: Option<String>,
+    pub masks: Masks,
+    pub host: Host,
+    pub overrides: Overrides,
+}
+
+impl Engine {
+    pub fn new(overrides: Overrides, host: Host) -> Self {
+        let (store, store_error) = match config::state_dir().and_then(|dir| Store::open(&dir)) {
+            Ok(store) => (store, None),
+            Err(error) => (Store::in_memory(), Some(format!("{error:#}"))),
+        };
+        Self { store, store_error, masks: Masks::default(), host, overrides }
+    }
+
+    /// The project of the repository that holds `dir`.
+    pub fn project(&self, dir: &Path) -> Result<Arc<Project>> {
+        Ok(self.open(Self::repository(dir)?, Origin::default()))
+    }
+
+    pub fn repository(dir: &Path) -> Result<Arc<Repository>> {
+        if !dir.is_dir() {
+            bail!("{} is not a folder", dir.display());
+        }
+        let outside = || format!("{} is not in a git repository. Run this in one, or pass -C DIR", dir.display());
+        Ok(Arc::new(Repository::discover(dir)?.with_context(outside)?))
+    }
+
+    /// Faults in the settings are in `loaded`. With any, no model is asked.
+    pub fn open(&self, repository: Arc<Repository>, origin: Origin) -> Arc<Project> {
+        let id = repository.id();
+        let files = Files::new(repository.clone(), origin.tree.clone());
+        let read = |name: &str| Some(files.read(&files.find("", name)?)?.as_str().to_string());
+        let mcp_text = read(&format!(".sidelong/{}", mcp::CONFIG_FILE));
+        let mut other_asks = Guidance::asks(&files);
+        other_asks.extend(mcp_text.iter().map(|text| (mcp::CONFIG_FILE.into(), text.trim().into())));
+        let own = RepositorySettings {
+            text: read(config::REPOSITORY_FILE),
+            other_asks,
+            trusted: self.store.trusted(&id).unwrap_or_default(),
+            always_trusted: origin.is_trusted,
+        };
+        let mut loaded = config::load(&self.overrides, own);
+
+        let users_file = self.overrides.user_file().map(|file| file.with_file_name(mcp::CONFIG_FILE));
+        let users_text = users_file.and_then(|file| crate::text::encoding::decode(&std::fs::read(file).ok()?));
+        let mut servers = std::collections::BTreeMap::new();
+        for text in users_text.into_iter().chain(mcp_text.filter(|_| loaded.trust.granted)) {
+            match mcp::read_config(&text) {
+                Ok(more) => servers.extend(more),
+                Err(error) => loaded.warnings.push(format!("Reviewing without MCP servers: {error:#}")),
+            }
+        }
+
+        let settings = Arc::new(loaded.settings.clone());
+        let index = Arc::new(Index::new(&self.store, &repository, &settings));
+        let agent = (settings.provider != Provider::None && loaded.errors.is_empty()).then(|| {
+            let client = Client::new(settings.clone(), self.store.clone(), self.masks.clone(), self.host.clone());
+            Agent::new(client, index.clone(), servers, self.host.clone())
+        });
+        let slots = Semaphore::new(settings.concurrency);
+        let (engine, analyses) = (self.clone(), DashMap::new());
+        Arc::new(Project { engine, repository, id, origin, loaded, settings, index, agent, slots, analyses })
+    }
+}
+
+/// Where a repository's settings, rules, lenses and suppressions are read.
+#[derive(Clone)]
+pub struct Origin {
+    pub tree: Tree,
+    /// The operator has agreed to whatever they ask.
+    pub is_trusted: bool,
+}
+
+impl Default for Origin {
+    fn default() -> Self {
+        Self { tree: Tree::Disk, is_trusted: false }
+    }
+}
+
+pub struct Project {
+    pub engine: Engine,
+    pub repository: Arc<Repository>,
+    /// The repository's name in the store.
+    pub id: String,
+    pub origin: Origin,
+    pub loaded: Loaded,
+    pub settings: Arc<Settings>,
+    pub index: Arc<Index>,
+    /// `None` when only the checks run.
+    pub agent: Option<Agent>,
+    /// Bounds the reviews that run at once.
+    pub(super) slots: Semaphore,
+    /// The last of each changed file, so that only edited files are parsed again.
+    pub(super) analyses: DashMap<RepoPath, Arc<Analysis>>,
+}
+
+impl Project {
+    pub fn store(&self) -> &Store {
+        &self.engine.store
+    }
+
+    pub fn masks(&self) -> &Masks {
+        &self.engine.masks
+    }
+
+    pub fn check_settings(&self) -> Result<()> {
+        if self.loaded.errors.is_empty() { Ok(()) } else { bail!("{}", self.loaded.errors.join("\n")) }
+    }
+
+    pub fn require_agent(&self) -> Result<&Agent> {
+        self.check_settings()?;
+        self.agent.as_ref().context("this needs a model, and no provider is set. Run `sidelong init`")
+    }
+
+    /// Such as `anthropic (claude-sonnet-5-6)`.
+    pub fn reviewer(&self) -> String {
+        match (self.settings.provider, model_name(&self.settings, Role::Review)) {
+            (Provider::None, _) => "checks only".into(),
+            (provider, model) if model.is_empty() => provider.to_string(),
+            (provider, model) => format!("{provider} ({model})"),
+        }
+    }
+
+    /// Said once on each machine.
+    pub fn checks_only_notice(&self) -> Option<&'static str> {
+        let is_due = self.settings.provider == Provider::None && self.store().first_time("checks-only");
+        is_due.then_some("No model is set, so only the built-in checks run. `sidelong init` sets one up.")
+    }
+
+    /// Forgets what has not been used for `cache_days`. Does its work once a day.
+    pub fn prune(&self) {
+        let today = format!("pruned {} {}", jiff::Zoned::now().date(), self.id);
+        if self.store().first_time(&today) && let Err(error) = self.store().prune(&self.id, self.settings.cache_days) {
+            tracing::warn!("cannot prune the store: {error:#}");
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! What came home from a branch's pull request: teammates' threads and dismissals won there.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::decisions::Decisions;
+use super::{Placed, View, place};
+use crate::finding::{Anchor, Edit, Finding, Severity, State};
+use crate::store::{Dismissal, Note};
+use crate::text::{Digest, Lines, RepoPath, Source};
+
+pub const THREAD_LENS: &str = "thread";
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Pulled {
+    /// The branch that it is to be merged into.
+    pub target: String,
+    /// Its title and description.
+    pub text: String,
+    pub threads: Vec<Finding>,
+    pub dismissals: Vec<Dismissal>,
+}
+
+impl Note for Pulled {
+    const KIND: &str = "pulled";
+    const IS_SHOWN: bool = true;
+}
+
+/// A teammate's open thread, on the text that they saw.
+pub struct Thread {
+    pub id: String,
+    pub path: RepoPath,
+    pub text: Source,
+    pub lines: Lines,
+    pub title: String,
+    pub detail: String,
+    /// Replaces the lines.
+    pub suggestion: Option<String>,
+}
+
+impl Thread {
+    fn finding(&self) -> Finding {
+        let (text, lines) = (&self.text, &self.lines);
+        let anchor = |span| Anchor::new(text, 0..text.as_str().len(), &span);
+        let quoted = text.trimmed(lines.start).start..text.trimmed(lines.end.max(lines.start + 1) - 1).end;
+        let is_blank = text.lines(lines.clone()).trim().is_empty();
+        let fix = self.suggestion.iter().filter(|_| !is_blank).map(|new| {
+            let has_end = text.lines(lines.clone()).ends_with('\n') && !new.is_empty();
+            let new = new.trim_end_matches('\n').to_string() + if has_end { "\n" } else { "" };
+            Edit { path: self.path.clone(), old: anchor(text.span_of(lines.clone())), new }
+        });
+        Finding {
+            anchor: (!is_blank).then(|| anchor(quoted)),
+            lens: THREAD_LENS.into(),
+            fix: fix.collect(),
+            verified: true,
+            ..Finding::new(&self.path, Severity::Low, "comment", self.title.clone(), self.detail.clone())
+        }
+    }
+}
+
+impl View {
+    /// Replaces what was pulled before.
+    pub fn keep_pulled(&self, mut pulled: Pulled, threads: &[Thread]) -> Result<()> {
+        let (project, masks) = (self.project(), self.project().masks());
+        pulled.text = masks.mask(&pulled.text);
+        pulled.threads.extend(threads.iter().map(|thread| {
+            masks.learn(thread.text.as_str());
+            let id = format!("{:08x}", Digest::of([THREAD_LENS, &thread.id]).short());
+            Finding { id, ..place::masked(thread.finding(), masks) }
+        }));
+        project.store().put_note(&project.id, &self.basis.ledger, &pulled)
+    }
+
+    pub(super) fn place_threads(&self, decisions: &Decisions) -> Vec<Placed> {
+        let place = |finding: &Finding| {
+            let Some(spot) = finding.anchor.as_ref().and_then(|anchor| self.spot(&finding.path, anchor)) else {
+                return Placed::nowhere(finding.clone(), State::Outdated, Some("Its text was edited.".into()));
+            };
+            let mut placed = Placed {
+                fix: self.placed_fix(finding, &spot).unwrap_or_default(),
+                shown_at: Some(spot.span.clone()),
+                ..Placed::nowhere(Finding { path: spot.path.clone(), ..finding.clone() }, State::Open, None)
+            };
+            placed.spot = Some(spot);
+            decisions.apply(self, &mut placed);
+            placed
+        };
+        self.pulled.threads.iter().map(place).collect()
+    }
+}
