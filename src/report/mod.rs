@@ -5,6 +5,7 @@
 
 mod escape;
 mod excerpt;
+mod explain;
 #[cfg(test)]
 mod fixture;
 mod gate;
@@ -19,7 +20,8 @@ use std::path::Path;
 use std::str::FromStr;
 
 use crate::review::Review;
-pub use escape::{json as json_text, one_line};
+pub use escape::{json as json_text, one_line, visible};
+pub use explain::explain;
 pub use gate::{Gate, Outcome};
 pub use markdown::hover;
 pub use text::render as styled;

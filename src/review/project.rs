@@ -1,5 +1,6 @@
 //! A repository with its settings and its agent.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -16,7 +17,7 @@ use crate::model::{Client, Host, Role, model_name};
 use crate::store::Store;
 use crate::text::RepoPath;
 use crate::text::secrets::Masks;
-use crate::tools::mcp;
+use crate::tools::mcp::{self, ServerConfig};
 use crate::workspace::Tree;
 
 /// What all projects of one process share.
@@ -70,7 +71,7 @@ impl Engine {
 
         let users_file = self.overrides.user_file().map(|file| file.with_file_name(mcp::CONFIG_FILE));
         let users_text = users_file.and_then(|file| crate::text::encoding::decode(&std::fs::read(file).ok()?));
-        let mut servers = std::collections::BTreeMap::new();
+        let mut servers = BTreeMap::new();
         for text in users_text.into_iter().chain(mcp_text.filter(|_| loaded.trust.granted)) {
             match mcp::read_config(&text) {
                 Ok(more) => servers.extend(more),
@@ -82,11 +83,11 @@ impl Engine {
         let index = Arc::new(Index::new(&self.store, &repository, &settings));
         let agent = (settings.provider != Provider::None && loaded.errors.is_empty()).then(|| {
             let client = Client::new(settings.clone(), self.store.clone(), self.masks.clone(), self.host.clone());
-            Agent::new(client, index.clone(), servers, self.host.clone())
+            Agent::new(client, index.clone(), servers.clone(), self.host.clone())
         });
         let slots = Semaphore::new(settings.concurrency);
         let (engine, analyses) = (self.clone(), DashMap::new());
-        Arc::new(Project { engine, repository, id, origin, loaded, settings, index, agent, slots, analyses })
+        Arc::new(Project { engine, repository, id, origin, loaded, settings, servers, index, agent, slots, analyses })
     }
 }
 
@@ -112,6 +113,8 @@ pub struct Project {
     pub origin: Origin,
     pub loaded: Loaded,
     pub settings: Arc<Settings>,
+    /// The MCP servers that may be started.
+    pub servers: BTreeMap<String, ServerConfig>,
     pub index: Arc<Index>,
     /// `None` when only the checks run.
     pub agent: Option<Agent>,

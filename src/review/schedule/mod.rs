@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use super::UnitId;
+use super::{UnitId, UnitView, View};
 use crate::config::{Settings, Trigger};
 use crate::text::{Lines, RepoPath};
 
@@ -31,7 +31,20 @@ pub struct Candidate {
     pub id: UnitId,
     pub name: String,
     pub lines: Lines,
-    pub parses: bool,
+    /// It parses, and so does not seem to be half typed.
+    pub is_finished: bool,
+}
+
+impl Candidate {
+    pub fn of(view: &View, it: &UnitView) -> Self {
+        // Evidence is looked at again once the code that took its place is finished and reviewed.
+        let findings = it.result.iter().flat_map(|result| &result.findings);
+        let due = findings.filter(|finding| it.rechecks.iter().any(|recheck| recheck.id == finding.id));
+        let cited = due.flat_map(|finding| &finding.evidence).filter_map(|evidence| view.file(&evidence.path));
+        let is_settled = cited.flat_map(|file| &file.units).all(|other| other.result.is_some() || other.coverage == super::Coverage::Skipped);
+        let unit = &it.unit;
+        Self { id: UnitId::of(unit), name: unit.name.clone(), lines: unit.new_lines.clone(), is_finished: unit.parses && is_settled }
+    }
 }
 
 struct Waiting {
@@ -162,7 +175,7 @@ impl Schedule {
             Trigger::Save => since(file.and_then(|file| file.saved)).is_some(),
             Trigger::Manual => false,
         };
-        if !is_asked || !candidate.parses || self.running.contains(&candidate.id) {
+        if !is_asked || !candidate.is_finished || self.running.contains(&candidate.id) {
             return None;
         }
         if let Some(at) = since(file.and_then(|file| file.urged)) {
