@@ -7,6 +7,7 @@
 
 mod cli;
 mod lsp;
+mod mcp;
 
 mod report;
 

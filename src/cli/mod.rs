@@ -1,5 +1,168 @@
 //! The terminal door.
 
-pub fn run() -> std::process::ExitCode {
-    std::process::ExitCode::from(2)
+mod args;
+mod conventions;
+mod demo;
+mod doctor;
+mod dry_run;
+mod findings;
+mod init;
+mod review;
+mod setup;
+mod status;
+mod terminal;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context as _, Result};
+use clap::FromArgMatches;
+
+use crate::config::{self, Overrides};
+use crate::finding::Failure;
+use crate::model::Host;
+use crate::review::{Basis, Engine, Project, Subject, View};
+use crate::workspace::Buffers;
+use args::{Cli, Command};
+use terminal::Terminal;
+
+const PASSED: u8 = 0;
+const FAILED: u8 = 1;
+const BAD_INPUT: u8 = 2;
+const INCOMPLETE: u8 = 3;
+const INTERRUPTED: u8 = 130;
+
+/// Runs the command line of this process.
+pub fn run() -> ExitCode {
+    let matches = Cli::definition().get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let filter = config::variable("SIDELONG_LOG").unwrap_or("sidelong=warn".into());
+    tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_ansi(false).init();
+
+    let terminal = Terminal::new(cli.quiet);
+    let run = || {
+        if let Some(dir) = &cli.dir {
+            std::env::set_current_dir(dir).with_context(|| format!("cannot enter {}", dir.display()))?;
+        }
+        let context = Context { terminal: terminal.clone(), overrides: cli.overrides(&matches), dir: std::env::current_dir()? };
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+        // A task of its own, so that a signal is seen while it blocks.
+        let handle = runtime.handle().clone();
+        let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
+        let mut work = runtime.spawn_blocking(move || {
+            handle.block_on(async {
+                tokio::select! {
+                    status = dispatch(cli.command, context) => status,
+                    _ = stopped => Ok(INTERRUPTED),
+                }
+            })
+        });
+        let status = runtime.block_on(async {
+            tokio::select! {
+                status = &mut work => return status?,
+                () = interruption() => drop(stop),
+            }
+            tokio::time::timeout(Duration::from_millis(500), work).await.map_or(Ok(INTERRUPTED), |status| status?)
+        });
+        // Dropping the tasks ends child processes and frees leases. A thread that waits for input never ends.
+        runtime.shutdown_timeout(Duration::from_millis(100));
+        status
+    };
+    ExitCode::from(run().unwrap_or_else(|error: anyhow::Error| {
+        terminal.error(&format!("{error:#}"));
+        if error.is::<Failure>() { INCOMPLETE } else { BAD_INPUT }
+    }))
+}
+
+async fn interruption() {
+    #[cfg(unix)]
+    {
+        use tokio::signal::unix::{SignalKind, signal};
+        if let (Ok(mut terminate), Ok(mut hangup)) = (signal(SignalKind::terminate()), signal(SignalKind::hangup())) {
+            return tokio::select! {
+                _ = terminate.recv() => {}
+                _ = hangup.recv() => {}
+                _ = tokio::signal::ctrl_c() => {}
+            };
+        }
+    }
+    if tokio::signal::ctrl_c().await.is_err() {
+        std::future::pending().await
+    }
+}
+
+async fn dispatch(command: Command, context: Context) -> Result<u8> {
+    let (context, terminal) = (&context, &context.terminal);
+    match command {
+        Command::Review(args) => return review::review(context, &args).await,
+        Command::Export(args) => review::export(context, &args).await?,
+        Command::Fix { ids, all } => return findings::fix(context, &ids, all),
+        Command::Dismiss { id, reason, team } => findings::dismiss(context, &id, reason.as_deref(), team)?,
+        Command::Restore { id } => findings::restore(context, id.as_deref())?,
+        Command::Explain { id } => findings::explain(context, &id)?,
+        Command::Reply { id, text } => findings::reply(context, &id, &text.join(" ")).await?,
+        Command::Replay { id } => findings::replay(context, &id).await?,
+        Command::Base { name, reset } => status::base(context, name.as_deref(), reset)?,
+        Command::Ask { question } => conventions::ask(context, &question.join(" ")).await?,
+        Command::Index { download } => conventions::index(context, download).await?,
+        Command::Status => status::status(context)?,
+        Command::Init { yes, no_test } => init::init(context, yes, !no_test).await?,
+        Command::Setup(args) => setup::setup(context, &args).await?,
+        Command::Doctor => return doctor::doctor(context).await,
+        Command::Trust { yes, revoke } => status::trust(context, yes, revoke)?,
+        Command::Demo { place } => return demo::demo(context, place).await,
+        Command::Lsp { .. } => return Ok(if crate::lsp::serve(context.overrides.clone()).await { PASSED } else { FAILED }),
+        Command::Mcp => crate::mcp::serve(context.engine(), context.dir.clone()).await?,
+        Command::Settings { schema: true } => terminal.print(&crate::report::json_text(&config::schema())),
+        Command::Settings { schema: false } => terminal.print(&config::markdown_reference()),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut <Cli as clap::CommandFactory>::command(), "sidelong", &mut script);
+            terminal.print(&String::from_utf8_lossy(&script));
+        }
+    }
+    Ok(PASSED)
+}
+
+/// What every command starts from.
+#[derive(Clone)]
+struct Context {
+    terminal: Terminal,
+    overrides: Overrides,
+    dir: PathBuf,
+}
+
+impl Context {
+    fn engine(&self) -> Engine {
+        let terminal = self.terminal.clone();
+        let notify = Arc::new(move |notice: String| terminal.warn(&notice));
+        let engine = Engine::new(self.overrides.clone(), Host { notify, relay: None });
+        let warnings = engine.store.take_warnings();
+        engine.store_error.iter().chain(&warnings).for_each(|warning| self.terminal.warn(warning));
+        engine
+    }
+
+    fn project(&self) -> Result<Arc<Project>> {
+        self.checked(self.engine().project(&self.dir)?)
+    }
+
+    fn checked(&self, project: Arc<Project>) -> Result<Arc<Project>> {
+        project.loaded.warnings.iter().for_each(|warning| self.terminal.warn(warning));
+        project.check_settings().map(|()| project)
+    }
+
+    fn view_of(&self, project: &Arc<Project>, subject: Subject) -> Result<Arc<View>> {
+        let basis = Basis::new(project, subject)?;
+        basis.guidance.as_ref().map_err(|error| anyhow::anyhow!("{error}"))?;
+        let view = View::new(&basis, &Buffers::new())?;
+        basis.warnings.iter().chain(&project.store().take_warnings()).for_each(|warning| self.terminal.warn(warning));
+        Ok(view)
+    }
+
+    /// Of the working tree.
+    fn view(&self) -> Result<Arc<View>> {
+        self.view_of(&self.project()?, Subject::default())
+    }
 }

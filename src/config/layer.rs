@@ -18,6 +18,17 @@ pub static DEFAULTS: LazyLock<Map<String, Value>> =
 const OTHER_VARIABLES: [&str; 6] =
     ["api_key", "forge_token", "state_dir", "log", "webhook_secret", "signing_key"];
 
+impl Settings {
+    pub fn keys() -> impl Iterator<Item = String> {
+        DEFAULTS.keys().cloned()
+    }
+
+    /// Whether the key is either on or off.
+    pub fn is_switch(key: &str) -> bool {
+        DEFAULTS.get(key).is_some_and(Value::is_boolean)
+    }
+}
+
 #[derive(Default)]
 pub struct Layer {
     /// Where the values come from, as a user would name it.

@@ -178,7 +178,7 @@ impl Invocation {
         let named = options["format"].as_str().or(options.as_str()).map(str::parse::<Format>).transpose()?;
         let format = named.or(path.as_deref().and_then(Format::for_path)).unwrap_or(Format::Markdown);
         let path = path.map_or_else(|| own_file(view, &format!("review.{}", format.extension())), Ok)?;
-        let gate = Gate { on_budget: view.project().settings.on_budget, ..Gate::default() };
+        let gate = Gate::of(&view.project().settings);
         self.hand_over(path, report::render(&view.report(&self.tally), format, &gate)).await
     }
 

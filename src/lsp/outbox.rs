@@ -73,7 +73,7 @@ impl Outbox {
         let actions = [action, "Not now"].map(|title| MessageActionItem { title: title.into(), properties: Default::default() });
         let message = format!("sidelong: {}", one_line(message).replace("](", "] ("));
         let question = ShowMessageRequestParams { typ: MessageType::INFO, message, actions: Some(actions.to_vec()) };
-        self.request::<request::ShowMessageRequest>(question).map(move |answer| answer.as_ref() == actions.first())
+        self.request::<request::ShowMessageRequest>(question).map(move |answer| answer.flatten().as_ref() == actions.first())
     }
 
     /// Opens a file, or says where it is. Helix can although it does not say so, so all are asked.

@@ -1,7 +1,7 @@
 //! The one decision behind the verdict, the rationale and the exit status.
 
 use super::words::{self, count};
-use crate::config::OnBudget;
+use crate::config::{OnBudget, Settings};
 use crate::finding::{FailureKind, Severity};
 use crate::review::{Review, Status};
 
@@ -42,6 +42,10 @@ pub struct Decision {
 }
 
 impl Gate {
+    pub fn of(settings: &Settings) -> Self {
+        Self { on_budget: settings.on_budget, ..Self::default() }
+    }
+
     pub fn decide(&self, review: &Review) -> Decision {
         let objection = self.objection(review);
         let open = review.open().count();

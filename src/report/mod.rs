@@ -3,6 +3,7 @@
 //! Source text reaches a report only through `excerpt`, which masks it. Text that a model or a
 //! repository wrote reaches one only through `escape`.
 
+mod answer;
 mod escape;
 mod excerpt;
 mod explain;
@@ -20,9 +21,11 @@ use std::path::Path;
 use std::str::FromStr;
 
 use crate::review::Review;
+pub use answer::answer;
 pub use escape::{json as json_text, one_line, visible};
 pub use explain::explain;
 pub use gate::{Gate, Outcome};
+pub use json::report as json;
 pub use markdown::hover;
 pub use text::render as styled;
 

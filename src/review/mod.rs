@@ -7,6 +7,7 @@
 mod analysis;
 mod basis;
 mod batches;
+mod conventions;
 mod converge;
 mod decisions;
 mod earlier;

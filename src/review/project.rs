@@ -133,6 +133,16 @@ impl Project {
         &self.engine.masks
     }
 
+    /// The name in the repository of an absolute path, which need not exist. `None` for the root.
+    pub fn path_of(&self, file: &Path) -> Result<Option<RepoPath>> {
+        let outside = || format!("{} is outside the repository", file.display());
+        let mut existing = file.ancestors().filter(|part| !part.is_symlink() || part.is_dir());
+        let real = existing.find_map(|part| Some(dunce::canonicalize(part).ok()?.join(file.strip_prefix(part).ok()?)));
+        let real = real.with_context(outside)?;
+        let inside = real.strip_prefix(self.repository.root()).ok().with_context(outside)?;
+        if inside.as_os_str().is_empty() { Ok(None) } else { RepoPath::from_relative(inside).map(Some).with_context(outside) }
+    }
+
     pub fn check_settings(&self) -> Result<()> {
         if self.loaded.errors.is_empty() { Ok(()) } else { bail!("{}", self.loaded.errors.join("\n")) }
     }

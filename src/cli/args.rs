@@ -1,0 +1,324 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use serde_json::{Map, Value};
+
+use crate::config::{Overrides, Settings};
+use crate::finding::Severity;
+use crate::report::{Format, Gate};
+
+const EXIT_STATUS: &str = "Exit status: 0 the gate passes, 1 it fails, 2 bad usage, settings or repository, \
+                           3 the review is incomplete.";
+
+/// A code reviewer that lives in the editor.
+#[derive(Parser)]
+#[command(version, after_help = EXIT_STATUS, max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Run as if started in DIR
+    #[arg(short = 'C', global = true, value_name = "DIR")]
+    pub dir: Option<PathBuf>,
+    /// Read this file in place of your own settings file
+    #[arg(long, global = true, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Print results and errors only
+    #[arg(short, long, global = true)]
+    pub quiet: bool,
+    #[command(flatten)]
+    pub settings: SettingFlags,
+}
+
+/// Each field is named as its setting, and is checked where settings are.
+#[derive(Args, serde::Serialize)]
+#[command(next_help_heading = "Settings")]
+pub struct SettingFlags {
+    /// anthropic, openai, gemini, ollama, openai-compatible, claude-code, codex, gemini-cli or none
+    #[arg(long, global = true, value_name = "NAME")]
+    pub provider: Option<String>,
+    /// The model that reviews
+    #[arg(long, global = true, value_name = "NAME")]
+    pub model: Option<String>,
+    /// The provider's address
+    #[arg(long, global = true, value_name = "URL")]
+    pub base_url: Option<String>,
+    /// The branch or commit to compare with
+    #[arg(long, global = true, value_name = "REF")]
+    base: Option<String>,
+    /// Lenses to run, separated by commas
+    #[arg(long = "lens", alias = "lenses", global = true, value_name = "A,B")]
+    lenses: Option<String>,
+    /// A built-in review style, or a file
+    #[arg(long, global = true, value_name = "NAME")]
+    guidelines: Option<String>,
+    /// What else to look for
+    #[arg(long, global = true, value_name = "TEXT")]
+    criteria: Option<String>,
+    /// Leave out findings below this
+    #[arg(long, global = true, value_name = "SEVERITY")]
+    min_severity: Option<String>,
+    /// Skip the pass that tries to refute findings
+    #[arg(long, global = true)]
+    #[serde(skip)]
+    no_verify: bool,
+    /// Any setting, such as --set daily_usd_budget=2
+    #[arg(long, global = true, value_name = "KEY=VALUE", value_parser = key_value)]
+    #[serde(skip)]
+    set: Vec<(String, String)>,
+}
+
+fn key_value(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("expected KEY=VALUE")
+}
+
+impl Cli {
+    /// Every other setting has a flag too, left out of the help to keep it short.
+    pub fn definition() -> clap::Command {
+        let command = <Self as clap::CommandFactory>::command();
+        let flags = Self::other_settings(&command).into_iter().map(|key| {
+            let flag = clap::Arg::new(key.clone()).long(key.replace('_', "-")).global(true).hide(true);
+            let is_switch = Settings::is_switch(&key);
+            flag.num_args(usize::from(!is_switch)..=1).require_equals(is_switch).default_missing_value("true")
+        });
+        command.args(flags.collect::<Vec<_>>())
+    }
+
+    fn other_settings(command: &clap::Command) -> Vec<String> {
+        let is_declared = |key: &String| command.get_arguments().any(|flag| flag.get_id() == key && !flag.is_hide_set());
+        Settings::keys().filter(|key| !is_declared(key)).collect()
+    }
+
+    pub fn overrides(&self, matches: &clap::ArgMatches) -> Overrides {
+        let Ok(Value::Object(mut flags)) = serde_json::to_value(&self.settings) else { return Overrides::default() };
+        for key in Settings::keys() {
+            if let Ok(Some(value)) = matches.try_get_one::<String>(&key) {
+                flags.insert(key, value.clone().into());
+            }
+        }
+        flags.retain(|_, value| !value.is_null());
+        flags.extend(self.settings.no_verify.then(|| ("verify".into(), false.into())));
+        flags.extend(self.settings.set.iter().map(|(key, value)| (key.clone(), value.clone().into())));
+        let config_file = self.config.as_ref().and_then(|file| std::path::absolute(file).ok());
+        Overrides { config_file, editor: Map::new(), flags }
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Review the working tree against the base branch
+    Review(ReviewArgs),
+    /// Print the review as it stands, with no model call
+    Export(ExportArgs),
+    /// Apply suggested fixes to the files
+    Fix {
+        #[arg(value_name = "ID", required_unless_present = "all", conflicts_with = "all")]
+        ids: Vec<String>,
+        /// Every open finding that has a fix
+        #[arg(long)]
+        all: bool,
+    },
+    /// Hide a finding, in every editor and export
+    Dismiss {
+        id: String,
+        /// Later reviews of this code are told it
+        #[arg(long, value_name = "TEXT")]
+        reason: Option<String>,
+        /// For everyone: writes .sidelong/suppressions.toml
+        #[arg(long)]
+        team: bool,
+    },
+    /// Bring back a dismissed finding; the last one by default
+    Restore { id: Option<String> },
+    /// Show how a finding came about
+    Explain { id: String },
+    /// Contest a finding, and have the reviewer uphold or withdraw it
+    Reply {
+        id: String,
+        #[arg(required = true)]
+        text: Vec<String>,
+    },
+    /// Run a finding's recorded review again, on another model with --model
+    Replay { id: String },
+    /// Show or set this branch's base
+    Base {
+        #[arg(value_name = "REF")]
+        name: Option<String>,
+        /// Go back to detecting it
+        #[arg(long, conflicts_with = "name")]
+        reset: bool,
+    },
+    /// Ask how this repository does a thing
+    Ask {
+        #[arg(required = true)]
+        question: Vec<String>,
+    },
+    /// Build the conventions index
+    Index {
+        /// Download the embedding model, to search by meaning too
+        #[arg(long)]
+        download: bool,
+    },
+    /// Show the base, the findings and the spending
+    Status,
+    /// Choose a model and write your settings
+    Init {
+        /// Ask nothing; take --provider, or the first that is found
+        #[arg(short, long)]
+        yes: bool,
+        /// Do not make the test request
+        #[arg(long)]
+        no_test: bool,
+    },
+    /// Connect an editor
+    Setup(SetupArgs),
+    /// Check the repository, settings, provider, store and editors
+    Doctor,
+    /// Allow what this repository's own settings ask for
+    Trust {
+        /// Do not ask first
+        #[arg(short, long)]
+        yes: bool,
+        /// Take the trust back
+        #[arg(long)]
+        revoke: bool,
+    },
+    /// Make a small repository with a flawed branch, and review it
+    Demo {
+        /// Where to make it; a temporary folder by default
+        #[arg(value_name = "DIR")]
+        place: Option<PathBuf>,
+    },
+    /// Run the language server
+    Lsp {
+        /// The default, accepted because editors pass it
+        #[arg(long)]
+        stdio: bool,
+        #[arg(long = "clientProcessId", hide = true)]
+        client_process_id: Option<String>,
+    },
+    /// Run the MCP server, for coding agents
+    Mcp,
+    /// Print the settings reference, or their JSON Schema
+    Settings {
+        #[arg(long)]
+        schema: bool,
+    },
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct ReviewArgs {
+    /// Only these files and folders
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Review this commit, not the working tree
+    #[arg(long, value_name = "REF", group = "target")]
+    pub head: Option<String>,
+    /// Review what is staged
+    #[arg(long, group = "target")]
+    pub staged: bool,
+    /// Review a unified diff; - reads standard input
+    #[arg(long, value_name = "FILE", group = "target")]
+    pub diff: Option<PathBuf>,
+    /// Review whole files, changed or not
+    #[arg(long, group = "target")]
+    pub whole_file: bool,
+    /// Ignore stored results; dismissals still hold
+    #[arg(long)]
+    pub fresh: bool,
+    /// Show what would be sent, and send nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    #[command(flatten)]
+    pub output: OutputArgs,
+    #[command(flatten)]
+    pub gate: GateArgs,
+}
+
+#[derive(Args)]
+pub struct ExportArgs {
+    #[command(flatten)]
+    pub output: OutputArgs,
+}
+
+#[derive(Args, Default)]
+pub struct OutputArgs {
+    /// text, json, markdown, sarif or rdjson
+    #[arg(long)]
+    pub format: Option<Format>,
+    /// Also write this file, in the format of its extension; may be repeated
+    #[arg(short, long = "output", value_name = "FILE")]
+    pub outputs: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct GateArgs {
+    /// Fail on an open finding this bad [default: high]
+    #[arg(long, value_name = "SEVERITY", ignore_case = true)]
+    fail_on: Option<FailOn>,
+    /// Fail on a score above this, from 0 to 10
+    #[arg(long, value_name = "SCORE", value_parser = clap::value_parser!(u8).range(0..=10))]
+    fail_above: Option<u8>,
+    /// What an incomplete review does to the exit status
+    #[arg(long, default_value = "fail", ignore_case = true)]
+    on_error: OnError,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum FailOn {
+    Critical,
+    High,
+    Medium,
+    Low,
+    Never,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum OnError {
+    Fail,
+    Warn,
+}
+
+impl GateArgs {
+    pub fn gate(&self, settings: &Settings) -> Gate {
+        let fail_on = match self.fail_on {
+            Some(FailOn::Critical) => Some(Severity::Critical),
+            Some(FailOn::High) => Some(Severity::High),
+            Some(FailOn::Medium) => Some(Severity::Medium),
+            Some(FailOn::Low) => Some(Severity::Low),
+            Some(FailOn::Never) => None,
+            // A score given alone is the whole gate.
+            None => self.fail_above.is_none().then_some(Severity::High),
+        };
+        Gate { fail_on, fail_above: self.fail_above, fail_on_error: self.on_error == OnError::Fail, on_budget: settings.on_budget }
+    }
+}
+
+#[derive(Args)]
+pub struct SetupArgs {
+    #[arg(ignore_case = true)]
+    pub editor: Editor,
+    /// Make the changes without asking
+    #[arg(short, long)]
+    pub yes: bool,
+    /// Take back what setup did
+    #[arg(long)]
+    pub undo: bool,
+    /// The built extension: a .vsix for VS Code, a folder for Zed
+    #[arg(long, value_name = "PATH")]
+    pub from: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Editor {
+    #[value(alias = "code")]
+    Vscode,
+    #[value(alias = "neovim")]
+    Nvim,
+    #[value(alias = "hx")]
+    Helix,
+    Zed,
+}

@@ -1,0 +1,78 @@
+//! `status`, `base` and `trust`.
+
+use anyhow::{Result, ensure};
+
+use super::Context;
+use super::terminal::table;
+use crate::finding::Usage;
+use crate::git::Base;
+use crate::report::words;
+use crate::review::Tally;
+
+fn described(base: &Base) -> String {
+    let nearer = base.nearer.as_ref().map(|name| format!("; {name} is nearer (`sidelong base {name}`)"));
+    words::base(base) + &nearer.unwrap_or_default()
+}
+
+pub fn status(context: &Context) -> Result<()> {
+    let view = context.view()?;
+    let (project, ledger) = (view.project(), &view.basis.ledger);
+    let (store, settings, review) = (project.store(), &project.settings, view.report(&Tally::default()));
+    let (today, by_lens) = (store.spent_today()?, store.spent_on_branch(&project.id, ledger)?);
+    let mut on_branch = Usage::default();
+    by_lens.iter().for_each(|(_, usage)| on_branch += *usage);
+    let budget = format!(
+        "{} of {} uncached tokens, {} of {}",
+        words::number(today.uncached_tokens()),
+        words::number(settings.daily_token_budget),
+        words::dollars(today.cost_usd.unwrap_or(0.0)),
+        words::dollars(settings.daily_usd_budget)
+    );
+    let closed = words::closed(&review).map(|closed| format!(" Also {closed}.")).unwrap_or_default();
+    let rows = [
+        ("Branch", review.branch.clone().unwrap_or("detached".into())),
+        ("Base", described(&review.base)),
+        ("Reviewer", project.reviewer()),
+        ("Files", format!("{} changed, {} not reviewed yet", review.files.len(), words::unreviewed(&review).count())),
+        ("Findings", words::tally(&review) + &closed),
+        ("Today", words::usage(&today)),
+        ("Budget", budget),
+        ("This branch", words::usage(&on_branch)),
+    ];
+    let mut rows: Vec<_> = rows.map(|(label, text)| (label.to_string(), text)).into();
+    rows.extend(by_lens.iter().map(|(lens, usage)| (format!("· {lens}"), words::usage(usage))));
+    let saved = words::number(store.saved_tokens(&project.id, ledger)?);
+    rows.push(("Saved".into(), format!("{saved} tokens, by reviews that used stored results")));
+    rows.push(("Store".into(), store.dir().map_or("in memory".into(), |dir| dir.display().to_string())));
+    context.terminal.print(&table(&rows));
+    Ok(())
+}
+
+pub fn base(context: &Context, name: Option<&str>, is_reset: bool) -> Result<()> {
+    let project = context.project()?;
+    let base = if name.is_some() || is_reset { project.set_base(name)? } else { project.base()?.0 };
+    context.terminal.print_lines(&described(&base));
+    Ok(())
+}
+
+/// Running it is the agreement. At a terminal there is a last look first.
+pub fn trust(context: &Context, is_agreed: bool, is_revoked: bool) -> Result<()> {
+    let (terminal, project) = (&context.terminal, context.engine().project(&context.dir)?);
+    let trust = &project.loaded.trust;
+    ensure!(project.store().dir().is_some(), "the store did not open, so this would not last");
+    if is_revoked {
+        terminal.print("This repository's settings are no longer trusted.");
+        return project.store().set_trusted(&project.id, None);
+    }
+    if trust.asks.is_empty() {
+        terminal.print("This repository asks for nothing that needs trust.");
+        return Ok(());
+    }
+    let asks = trust.asks.iter().map(|(name, content)| format!("\n  {name} = {}", content.replace('\n', "\n    ")));
+    terminal.print_lines(&format!("This repository asks for:{}", project.masks().mask(&asks.collect::<String>())));
+    if trust.granted || is_agreed || !terminal.can_ask() || terminal.confirm("Allow that?")? {
+        project.store().set_trusted(&project.id, Some(trust.digest()))?;
+        terminal.print("Trusted, until any of it changes.");
+    }
+    Ok(())
+}

@@ -1,0 +1,153 @@
+//! The door for coding agents. It shares the editor's ledger and dismissals.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use async_trait::async_trait;
+use serde_json::{Value, json};
+
+use crate::report::{self, Gate};
+use crate::review::{Basis, Engine, Project, Review, Subject, Tally, View};
+use crate::tools::mcp::{Call, Offer, serve_stdio};
+use crate::tools::schema::{described, list, object, one_of, text};
+use crate::tools::{ToolSpec, required};
+use crate::workspace::Target;
+
+pub async fn serve(engine: Engine, dir: PathBuf) -> Result<()> {
+    serve_stdio(Arc::new(Door { engine, dir })).await
+}
+
+#[derive(Clone)]
+struct Door {
+    engine: Engine,
+    dir: PathBuf,
+}
+
+#[async_trait]
+impl Offer for Door {
+    fn instructions(&self) -> &'static str {
+        "Reviews the branch that you are working on. Call review_diff when a change is finished, and mend or \
+         dismiss each open finding. Code that was reviewed before costs nothing. A review whose status is not \
+         `complete` has not seen all of the change."
+    }
+
+    fn tools(&self) -> Vec<(ToolSpec, bool)> {
+        let flag = || json!({"type": "boolean"});
+        let review_diff = object([
+            ("base?", described("The branch or commit to compare with; detected by default")),
+            ("paths?", list(text())),
+            ("staged?", flag()),
+            ("diff?", described("A unified diff to review in place of the working tree")),
+        ]);
+        let states = one_of(&["open", "outdated", "fixed", "dismissed", "suppressed", "refuted", "all"]);
+        let tools = [
+            ("review_diff", "Reviews the working tree against the base branch.", review_diff, true),
+            ("review_file", "Reviews a file's changes, or all of it if it has none.", object([("path", text()), ("whole_file?", flag())]), true),
+            ("explain_convention", "How this repository does a thing, with checked citations.", object([("question", text())]), true),
+            ("index_repo", "Brings the conventions index up to date.", object([]), true),
+            ("get_index_status", "What the conventions index holds.", object([]), true),
+            ("list_findings", "The branch's findings, the open ones by default. Asks no model.", object([("state?", states), ("path?", text())]), true),
+            ("dismiss_finding", "Dismisses a wrong finding, in the user's editor too.", object([("id", text()), ("reason?", text())]), false),
+            ("ping", "Whether the server is there.", object([]), true),
+        ];
+        tools.map(|(name, description, schema, is_read_only)| (ToolSpec::new(name, description, schema), is_read_only)).into()
+    }
+
+    async fn call(&self, call: Call) -> Result<Value, String> {
+        self.answer(call).await.map_err(|error| self.engine.masks.mask(&format!("{error:#}")))
+    }
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await?
+}
+
+impl Door {
+    /// Read for each call, so that changed settings apply.
+    fn project(&self, base: Option<&str>) -> Result<Arc<Project>> {
+        let mut engine = self.engine.clone();
+        engine.overrides.flags.extend(base.map(|base| ("base".into(), base.into())));
+        let project = engine.project(&self.dir)?;
+        project.check_settings().map(|()| project)
+    }
+
+    async fn answer(&self, call: Call) -> Result<Value> {
+        let Call { name, arguments, progress } = call;
+        let text = |name| required(&arguments, name).map_err(anyhow::Error::msg);
+        if name == "ping" {
+            return Ok("pong".into());
+        }
+        let project = self.project(text("base").ok())?;
+        let path = |written: &str| project.path_of(&project.repository.root().join(written));
+        let report = |done, all| drop(progress.send(("Reviewing".into(), done, all)));
+        match name.as_str() {
+            "review_diff" => {
+                let paths = arguments["paths"].as_array().into_iter().flatten().filter_map(Value::as_str).map(path);
+                let only = paths.collect::<Result<Option<_>>>()?.unwrap_or_default();
+                let target = match text("diff") {
+                    Ok(diff) => Target::Patch(diff.into()),
+                    _ if arguments["staged"] == true => Target::Staged,
+                    _ => Target::WorkTree,
+                };
+                let view = view(&project, Subject { target, only, ..Subject::default() }).await?;
+                Ok(as_json(&project, &view.review(false, &report).await?.1))
+            }
+            "review_file" => {
+                let Some(path) = path(text("path")?)? else { bail!("give a file, or call review_diff") };
+                let changes = Subject { only: vec![path.clone()], ..Subject::default() };
+                let mut chosen = view(&project, changes.clone()).await?;
+                if chosen.files.is_empty() || arguments["whole_file"] == true {
+                    chosen = view(&project, Subject { target: Target::WholeFiles(vec![path.clone()]), ..changes }).await?;
+                }
+                anyhow::ensure!(!chosen.files.is_empty(), "{path} is not a file that git tracks or would track");
+                Ok(as_json(&project, &chosen.review(false, &report).await?.1))
+            }
+            "list_findings" => {
+                let only = text("path").ok().map(path).transpose()?.flatten().into_iter().collect();
+                let view = view(&project, Subject { only, ..Subject::default() }).await?;
+                let (mut json, state) = (as_json(&project, &view.report(&Tally::default())), text("state").unwrap_or("open"));
+                json["findings"].as_array_mut().into_iter().for_each(|all| all.retain(|it| state == "all" || it["state"] == state));
+                Ok(json)
+            }
+            "dismiss_finding" => {
+                let view = view(&project, Subject::default()).await?;
+                let finding = view.find(text("id")?)?.finding;
+                view.dismiss(&finding, text("reason").ok())?;
+                Ok(json!({"id": finding.id, "state": "dismissed", "title": finding.title}))
+            }
+            "explain_convention" => Ok(report::answer(&project.ask(text("question").or(text("query"))?).await?, project.masks()).into()),
+            "index_repo" => {
+                // The update stops once nobody listens any more, as when the call is cancelled.
+                let (indexed, progress) = (project.clone(), progress.clone());
+                let mut go_on = move |what: &str, done, all| progress.send((format!("Indexing {what}"), done, all)).is_ok();
+                let redone = blocking(move || indexed.index.update(&indexed.snapshot(), &mut go_on)).await?;
+                let mut status = index_status(&project)?;
+                status["indexed_now"] = redone.into();
+                Ok(status)
+            }
+            "get_index_status" => index_status(&project),
+            _ => bail!("there is no tool `{name}`"),
+        }
+    }
+}
+
+async fn view(project: &Arc<Project>, subject: Subject) -> Result<Arc<View>> {
+    let project = project.clone();
+    blocking(move || {
+        let basis = Basis::new(&project, subject)?;
+        basis.guidance.as_ref().map_err(|error| anyhow::anyhow!("{error}"))?;
+        View::new(&basis, &Default::default())
+    })
+    .await
+}
+
+fn as_json(project: &Project, review: &Review) -> Value {
+    report::json(review, &Gate::of(&project.settings))
+}
+
+fn index_status(project: &Project) -> Result<Value> {
+    let (counts, lack) = (project.index.counts()?, project.index.lacks_embeddings());
+    let search = lack.map_or("words (BM25) and meaning".into(), |why| format!("words (BM25) alone: {why}"));
+    Ok(json!({"files": counts.files, "chunks": counts.chunks, "embedded": counts.embedded, "search": search}))
+}
