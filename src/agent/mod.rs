@@ -19,6 +19,7 @@ mod review;
 mod scene;
 mod spelling;
 mod task;
+mod trial;
 mod verify;
 
 use std::collections::BTreeMap;

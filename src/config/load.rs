@@ -111,3 +111,10 @@ fn merge<const N: usize>(layers: [&Layer; N]) -> Loaded {
     loaded.settings = serde_json::from_value(Value::Object(values)).unwrap_or_default();
     loaded
 }
+
+/// Flags as the values that their keys take, for writing into a file.
+pub fn typed(flags: Map<String, Value>) -> anyhow::Result<Map<String, Value>> {
+    let layer = Layer::of("the command line", flags);
+    let faults = [layer.errors, layer.warnings].concat();
+    if faults.is_empty() { Ok(layer.values) } else { anyhow::bail!("{}", faults.join("\n")) }
+}

@@ -23,6 +23,7 @@ pub use conversation::{Call, CallResult, Conversation, Role, Turn, estimate_toke
 pub use endpoint::{Endpoint, usual_key_variables};
 pub use meter::Meter;
 pub use relay::Relay;
+pub use server::local_models;
 
 use crate::finding::Failure;
 

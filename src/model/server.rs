@@ -178,3 +178,15 @@ fn do_without(body: &mut Value, name: &str) -> bool {
         _ => take(Some(body)).is_some(),
     }
 }
+
+/// The chat models of a server, if one answers at `url` within `patience`.
+pub async fn local_models(provider: Provider, url: &Url, patience: Duration) -> Vec<String> {
+    let (route, list, field) = if provider == Provider::Ollama { ("/api/tags", "models", "name") } else { ("/v1/models", "data", "id") };
+    let listing = async {
+        let request = http::client(url, patience).ok()?.get(url.join(route).ok()?).timeout(patience);
+        request.send().await.ok()?.json::<Value>().await.ok()
+    };
+    let listing = listing.await.unwrap_or_default();
+    let names = listing[list].as_array().into_iter().flatten().filter_map(|model| model[field].as_str());
+    names.filter(|name| !name.contains("embed")).map(String::from).collect()
+}

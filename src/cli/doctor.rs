@@ -1,0 +1,109 @@
+//! `doctor`: looks at each part, and gives the cure for each fault.
+
+use anyhow::Result;
+
+use super::args::Editor;
+use super::{BAD_INPUT, Context, PASSED, init};
+use crate::config::{self, Loaded, Provider};
+use crate::process::find_program;
+use crate::report::{one_line, words};
+use crate::review::{Basis, Engine, Subject};
+
+struct Findings<'a> {
+    context: &'a Context,
+    has_fault: bool,
+}
+
+impl Findings<'_> {
+    fn line(&self, mark: &str, part: &str, text: &str) {
+        self.context.terminal.print(&format!("{mark} {part:11} {}", one_line(text)));
+    }
+
+    fn fine(&self, part: &str, text: &str) {
+        self.line("\x1b[32mok   \x1b[0m", part, text);
+    }
+
+    fn note(&self, part: &str, text: &str) {
+        self.line("\x1b[33mnote \x1b[0m", part, text);
+    }
+
+    fn fault(&mut self, part: &str, text: &str) {
+        self.has_fault = true;
+        self.line("\x1b[31mfault\x1b[0m", part, text);
+    }
+}
+
+pub async fn doctor(context: &Context) -> Result<u8> {
+    let mut found = Findings { context, has_fault: false };
+    let engine = Engine::new(context.overrides.clone(), Default::default());
+    let loaded = repository(&mut found, &engine);
+    settings(&mut found, &engine, &loaded);
+
+    match (&engine.store_error, engine.store.dir()) {
+        (None, Some(dir)) => found.fine("store", &dir.display().to_string()),
+        (error, _) => found.fault("store", error.as_deref().unwrap_or("it did not open")),
+    }
+    engine.store.take_warnings().iter().for_each(|warning| found.note("store", warning));
+
+    match loaded.settings.provider {
+        Provider::None => found.note("provider", "None is set, so only the checks run. `sidelong init` sets one up"),
+        Provider::Editor => found.note("provider", "`editor` answers only inside VS Code"),
+        provider => match init::try_provider(&engine, &loaded.settings).await {
+            Ok(usage) => found.fine("provider", &format!("{provider} answered a test request: {usage}")),
+            Err(error) => found.fault("provider", &format!("{error:#}")),
+        },
+    }
+
+    if find_program("sidelong").is_none() {
+        found.note("editors", "`sidelong` is not on PATH, where editors look for it. Add its folder to PATH");
+    }
+    for editor in Editor::ALL.into_iter().filter(|editor| editor.program().is_some()) {
+        let name = editor.name();
+        match editor.is_set_up().await {
+            true => found.fine("editors", &format!("{name} is set up")),
+            false => found.note("editors", &format!("{name} is installed. Unless you added sidelong yourself, run `sidelong setup {name}`")),
+        }
+    }
+    Ok(if found.has_fault { BAD_INPUT } else { PASSED })
+}
+
+/// Returns the settings in force here.
+fn repository(found: &mut Findings, engine: &Engine) -> Loaded {
+    let project = match engine.project(&found.context.dir) {
+        Ok(project) => project,
+        Err(error) => {
+            found.fault("repository", &format!("{error:#}"));
+            return config::load(&engine.overrides, Default::default());
+        }
+    };
+    found.fine("repository", &project.repository.root().display().to_string());
+    match Basis::new(&project, Subject::default()) {
+        Err(error) => found.fault("base", &format!("{error:#}")),
+        Ok(basis) => {
+            let base = &basis.comparison.base;
+            found.fine("base", &words::base(base));
+            base.nearer.iter().for_each(|name| found.note("base", &format!("{name} is nearer. For a stack, run `sidelong base {name}`")));
+            basis.warnings.iter().for_each(|warning| found.note("rules", warning));
+            match &basis.guidance {
+                Ok(guidance) => found.fine("lenses", &guidance.lens_names().join(", ")),
+                Err(error) => found.fault("lenses", error),
+            }
+        }
+    }
+    project.loaded.clone()
+}
+
+fn settings(found: &mut Findings, engine: &Engine, loaded: &Loaded) {
+    let values = serde_json::to_value(&loaded.settings).unwrap_or_default();
+    for (key, source) in &loaded.sources {
+        // A command may have a secret written into it.
+        let value = if key == "api_key_command" { "…".into() } else { engine.masks.mask(&values[key].to_string()) };
+        found.fine("settings", &format!("{key} = {value}, from {source}"));
+    }
+    if loaded.sources.is_empty() && loaded.errors.is_empty() {
+        let file = engine.overrides.user_file().unwrap_or_default();
+        found.fine("settings", &format!("All at their defaults. Yours go in {}", file.display()));
+    }
+    loaded.warnings.iter().for_each(|warning| found.note("settings", warning));
+    loaded.errors.iter().for_each(|error| found.fault("settings", error));
+}

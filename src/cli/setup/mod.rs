@@ -1,0 +1,144 @@
+//! `setup EDITOR`: shows what it would change, changes it, and can take that back.
+
+mod helix;
+mod nvim;
+mod vscode;
+mod zed;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, ensure};
+
+use super::Context;
+use super::args::{Editor, SetupArgs};
+use crate::process::{self, find_program};
+use crate::text::{diff, encoding};
+use crate::workspace::replace_file;
+
+const MAX_DIFF_LINES: usize = 24;
+
+enum Step {
+    Write(PathBuf, Vec<u8>),
+    Remove(PathBuf),
+    Run(Vec<String>),
+}
+
+impl Editor {
+    pub const ALL: [Self; 4] = [Self::Vscode, Self::Nvim, Self::Helix, Self::Zed];
+
+    /// As `setup` takes it.
+    pub fn name(self) -> &'static str {
+        ["vscode", "nvim", "helix", "zed"][self as usize]
+    }
+
+    pub fn program(self) -> Option<PathBuf> {
+        let names: &[&str] = match self {
+            Self::Vscode => &["code", "code-insiders", "codium", "cursor", "code-server"],
+            Self::Nvim => &["nvim"],
+            Self::Helix => &["hx", "helix"],
+            Self::Zed => &["zed", "zeditor"],
+        };
+        names.iter().find_map(|name| find_program(name))
+    }
+
+    pub async fn is_set_up(self) -> bool {
+        match self {
+            Self::Vscode => vscode::is_set_up().await,
+            Self::Nvim => nvim::is_set_up(),
+            Self::Helix => helix::is_set_up(),
+            Self::Zed => zed::is_set_up(),
+        }
+    }
+}
+
+pub async fn setup(context: &Context, args: &SetupArgs) -> Result<()> {
+    let (terminal, name) = (&context.terminal, args.editor.name());
+    let mut steps = match args.editor {
+        Editor::Vscode => vscode::steps(args).await?,
+        Editor::Nvim => nvim::steps(args.undo)?,
+        Editor::Helix => helix::steps(args.undo).await?,
+        Editor::Zed => zed::steps(args)?,
+    };
+    steps.retain(|step| match step {
+        Step::Write(file, bytes) => std::fs::read(file).ok().as_ref() != Some(bytes),
+        Step::Remove(file) => file.exists(),
+        Step::Run(_) => true,
+    });
+    if steps.is_empty() {
+        terminal.print(&format!("Nothing to change: {name} is {}set up.", if args.undo { "not " } else { "" }));
+        return Ok(());
+    }
+    terminal.print_lines(&steps.iter().map(described).collect::<Vec<_>>().join("\n"));
+    if !args.yes && !terminal.confirm("Go ahead?")? {
+        terminal.print("Nothing was changed.");
+        return Ok(());
+    }
+    for step in &steps {
+        take(step).await?;
+    }
+    let undo = if args.undo { String::new() } else { format!(" `sidelong setup {name} --undo` takes it back.") };
+    terminal.print(&format!("Done. Restart the editor.{undo}"));
+    if !args.undo && find_program("sidelong").is_none() {
+        terminal.warn("`sidelong` is not on PATH, where the editor will look for it.");
+    }
+    Ok(())
+}
+
+fn described(step: &Step) -> String {
+    let (file, bytes) = match step {
+        Step::Run(words) => return format!("Run {}", words.join(" ")),
+        Step::Remove(file) => return format!("Remove {}", file.display()),
+        Step::Write(file, bytes) => (file, bytes),
+    };
+    // Only a file of the user's own is worth reading through.
+    let Some(new) = encoding::decode(bytes).filter(|_| file.ends_with("languages.toml")) else {
+        return format!("Write {}", file.display());
+    };
+    let old = read_text(file).unwrap_or_default();
+    let (olds, news): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
+    let lines = diff::hunks(&old, &new).into_iter().flat_map(|hunk| {
+        let signed = |sign: char, lines: &[&str]| lines.iter().map(|line| format!("\n  {sign} {line}")).collect::<Vec<_>>();
+        [signed('-', &olds[hunk.old]), signed('+', &news[hunk.new])].concat()
+    });
+    let lines: Vec<_> = lines.collect();
+    let more = lines.len().checked_sub(MAX_DIFF_LINES + 1).map(|more| format!("\n  and {} more lines like these", more + 1));
+    format!("Change {}{}{}", file.display(), lines[..lines.len().min(MAX_DIFF_LINES)].concat(), more.unwrap_or_default())
+}
+
+async fn take(step: &Step) -> Result<()> {
+    match step {
+        // A settings file is often a link into a folder of dotfiles.
+        Step::Write(file, bytes) => replace_file(&dunce::canonicalize(file).unwrap_or(file.clone()), bytes)
+            .with_context(|| format!("cannot write {}", file.display())),
+        Step::Remove(file) => std::fs::remove_file(file).with_context(|| format!("cannot remove {}", file.display())),
+        Step::Run(words) => output_of(words).await.map(drop),
+    }
+}
+
+/// Not in the current folder, where a project could have settings of its own for the editor.
+async fn output_of(words: &[String]) -> Result<String> {
+    let folder = tempfile::tempdir()?;
+    let output = process::run(process::command(words, folder.path())?, "").await?;
+    ensure!(output.status.success(), "`{}` failed: {}", words.join(" "), output.stderr.trim());
+    Ok(output.stdout)
+}
+
+/// Empty for a file that is not there.
+pub fn read_text(file: &Path) -> Result<String> {
+    match std::fs::read(file) {
+        Ok(bytes) => encoding::decode(&bytes).with_context(|| format!("{} is not a text file", file.display())),
+        Err(_) if !file.exists() => Ok(String::new()),
+        Err(error) => Err(error).with_context(|| format!("cannot read {}", file.display())),
+    }
+}
+
+/// A release archive has the built extensions beside the binary.
+fn beside_binary(name: &str) -> Option<PathBuf> {
+    Some(dunce::canonicalize(std::env::current_exe().ok()?).ok()?.with_file_name(name)).filter(|path| path.exists())
+}
+
+/// Where programs keep their data: `~/.local/share`, or on Windows the local application data.
+fn data_dir() -> Result<PathBuf> {
+    let named = crate::config::variable(if cfg!(windows) { "LOCALAPPDATA" } else { "XDG_DATA_HOME" });
+    named.map_or_else(|| Ok(crate::config::home_dir()?.join(".local").join("share")), |dir| Ok(dir.into()))
+}

@@ -1,0 +1,40 @@
+//! Neovim: the plugin's files go in the `site` folder, which every plugin manager leaves on the path.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::{Step, data_dir};
+use crate::config::variable;
+
+macro_rules! plugin_files {
+    ($($name:literal),*) => {
+        [$(($name, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/editors/nvim/", $name)))),*]
+    };
+}
+
+const FILES: [(&str, &str); 5] = plugin_files![
+    "lsp/sidelong.lua",
+    "plugin/sidelong.lua",
+    "lua/sidelong/init.lua",
+    "lua/sidelong/health.lua",
+    "doc/sidelong.txt"
+];
+
+fn site() -> Result<PathBuf> {
+    let name = variable("NVIM_APPNAME").unwrap_or("nvim".into()) + if cfg!(windows) { "-data" } else { "" };
+    Ok(data_dir()?.join(name).join("site"))
+}
+
+pub fn is_set_up() -> bool {
+    site().is_ok_and(|site| site.join(FILES[0].0).exists())
+}
+
+pub fn steps(is_undo: bool) -> Result<Vec<Step>> {
+    let site = site()?;
+    let step = |(name, text): (&str, &str)| match is_undo {
+        true => Step::Remove(site.join(name)),
+        false => Step::Write(site.join(name), text.into()),
+    };
+    Ok(FILES.map(step).into())
+}
