@@ -42,7 +42,7 @@ fn pattern(source: &str) -> Regex {
 
 static RISKY: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?ix-u) auth(?:[^o]|$|oriz) | passw | secret | token | credential | permission | session
+        r"(?ix-u) auth(?:[a-np-z_]|\b|oriz) | passw | secret | token | credential | permission | session
         | crypt | admin | sanitiz | escape | sql | subprocess | pickle | deserial | innerhtml
         | unsafe | mutex | atomic | thread | transaction | migrat | payment | workflows/
         | \b(?:exec\w*|eval|system|popen|spawn|shell|sudo|chmod|rm|unlink|delete|drop

@@ -118,7 +118,9 @@ impl Server {
         let Some(repo) = self.repos.get(root) else { return };
         let by_uri = self.diagnostics(repo, None).into_iter().filter_map(|(path, all)| Some((self.uri_of(repo, path)?, all)));
         let mut now: HashMap<_, _> = by_uri.collect();
-        repo.published.keys().for_each(|uri| drop(now.entry(uri.clone()).or_default()));
+        for uri in repo.published.keys() {
+            now.entry(uri.clone()).or_default();
+        }
         let mut changed = Vec::new();
         for (uri, diagnostics) in now {
             let document = self.documents.values().find(|document| document.uri == uri);

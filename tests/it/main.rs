@@ -1,5 +1,9 @@
 //! Drives the real binary with real git. One test program, so that it links once.
 
-#![allow(dead_code, unused_imports)]
-
+mod cost;
+mod editing;
+mod git;
+mod promises;
+mod protocol;
+mod providers;
 mod support;
