@@ -154,8 +154,10 @@ mod tests {
         assert_eq!(tier("a.py", old, "def f(x):\n    return x.author\n"), Tier::Light);
         assert_eq!(tier("a.py", old, "def f(x):\n    return eval(x)\n"), Tier::Deep);
         assert_eq!(tier("auth.py", old, "def f(x):\n    return 1\n"), Tier::Deep);
-        assert_eq!(tier("a.py", old, "def f(x, y):\n    return x\n"), Tier::Deep);
-        assert_eq!(tier("a.py", old, ""), Tier::Deep);
+        for new in ["def f(x, y):\n    return x\n", ""] {
+            let function = Unit { kind: UnitKind::Function, name: "f(".into(), ..unit("a.py", old, new) };
+            assert_eq!(attention(&function).tier, Tier::Deep);
+        }
         assert_eq!(tier("a.py", old, &format!("{old}{}", "    x += 1\n".repeat(21))), Tier::Deep);
     }
 }

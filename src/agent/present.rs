@@ -88,10 +88,8 @@ fn ranges(lines: &BTreeSet<usize>) -> String {
     runs.reduce(|all, run| all + ", " + &run).unwrap_or("none".into())
 }
 
+/// The secrets of its file must have been learnt, since one that spans lines is only known whole.
 pub fn unit(unit: &Unit, masks: &Masks) -> String {
-    // A secret that spans lines is only recognised in the whole file.
-    masks.learn(unit.new.as_str());
-    masks.learn(unit.old.as_str());
     let shown = |line: &str| match line.len() > MAX_LINE_BYTES {
         true => clip(&masks.mask(line), MAX_LINE_BYTES),
         false => line.into(),

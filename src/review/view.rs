@@ -60,6 +60,8 @@ pub struct View {
     /// Teammates' open threads on the pull request. They never gate.
     pub threads: Vec<Placed>,
     pub(super) pulled: Pulled,
+    /// Other files that evidence and decisions point into.
+    unchanged: dashmap::DashMap<RepoPath, Option<Source>>,
 }
 
 impl View {
@@ -73,8 +75,8 @@ impl View {
             Some((_, pulled)) => pulled.clone(),
             None => project.store().note(&project.id, &basis.ledger)?.unwrap_or_default(),
         };
-        let (files, findings, threads) = Default::default();
-        let mut view = Self { basis: basis.clone(), snapshot, files, findings, threads, pulled };
+        let (files, findings, threads, unchanged) = Default::default();
+        let mut view = Self { basis: basis.clone(), snapshot, files, findings, threads, pulled, unchanged };
         view.files = in_parallel(changes, |change| project.analyse(change))
             .into_iter()
             .map(|analysis| FileView { brief: basis.brief(&analysis.change.path), analysis, units: Vec::new() })
@@ -122,7 +124,10 @@ impl View {
     pub(super) fn text(&self, path: &RepoPath) -> Option<Source> {
         match self.file(path).map(FileView::change).filter(|change| change.skipped.is_none()) {
             Some(change) => (change.kind != ChangeKind::Deleted).then(|| change.new.clone()),
-            None => self.snapshot.read(path).ok().inspect(|text| self.project().masks().learn(text.as_str())),
+            None => {
+                let read = || self.snapshot.read(path).ok().inspect(|text| self.project().masks().learn(text.as_str()));
+                self.unchanged.entry(path.clone()).or_insert_with(read).clone()
+            }
         }
     }
 

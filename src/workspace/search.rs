@@ -23,7 +23,7 @@ impl Pattern {
     }
 
     fn build(builder: &mut RegexMatcherBuilder, patterns: &[&str]) -> Result<Self> {
-        let built = builder.multi_line(true).crlf(true).size_limit(8 << 20).build_many(patterns);
+        let built = builder.multi_line(true).crlf(true).line_terminator(Some(b'\n')).size_limit(8 << 20).build_many(patterns);
         built.map(Self).context("The pattern is not a regular expression")
     }
 }

@@ -29,8 +29,7 @@ fn a_greedy_model_on_1100_lines_stays_within_bounds() {
     (0..5).for_each(|file| sandbox.write(&format!("m{file}.py"), module(file, 0)));
     let plan = sandbox.review_json(&["--dry-run"]);
     assert_eq!((&plan["units"][0]["tier"], model.count()), (&json!("light"), 0));
-    sandbox.write("m0.py", module(0, 0).replace("order", "session"));
-    (1..5).for_each(|file| sandbox.write(&format!("m{file}.py"), module(file, 0).replace("order", "session")));
+    (0..5).for_each(|file| sandbox.write(&format!("m{file}.py"), module(file, 0).replace("order", "session")));
     assert_eq!(sandbox.review_json(&["--dry-run"])["units"][0]["tier"], "deep");
 
     let report = sandbox.review_json(&[]);
@@ -69,7 +68,7 @@ fn an_edited_unit_gets_minor_findings_only_on_the_new_edits() {
     let sandbox = flawed_stats(&model);
     sandbox.run(&["review"]).exits(0);
     sandbox.write("stats.py", flawed().replace("count = len(values)", "count = 1"));
-    assert_eq!(column(&sandbox.review_json(&["--no-verify", "--set", "verify=true"])["findings"], "title"), [TITLE, "Count is wrong"]);
+    assert_eq!(column(&sandbox.review_json(&[])["findings"], "title"), [TITLE, "Count is wrong"]);
 }
 
 #[test]
@@ -79,10 +78,7 @@ fn a_finding_that_was_committed_and_then_mended_is_listed_as_fixed() {
     sandbox.commit("Simplify");
     sandbox.run(&["review"]).exits(1);
     sandbox.write("stats.py", SAFE.replace("else 0", "else None"));
-    let model_sees_it_again = |report: &Value| states(report) == ["open"];
-    let report = sandbox.review_json(&["--fresh"]);
-    assert!(!model_sees_it_again(&report));
-    assert_eq!(states(&report), ["fixed"]);
+    assert_eq!(states(&sandbox.review_json(&["--fresh"])), ["fixed"]);
     sandbox.commit("Mend");
     sandbox.git(&["branch", "-f", "main", "HEAD"]);
     assert!(states(&sandbox.review_json(&[])).is_empty());

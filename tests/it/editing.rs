@@ -118,7 +118,8 @@ fn a_failure_is_shown_once_and_the_checks_go_on() {
     assert_eq!((editor.messages().len(), model.count(), &editor.status["state"]), (1, 1, &json!("failed")));
     editor.command("review", json!([]));
     editor.until_told("1 open finding");
-    assert_eq!((editor.shown(FILE).len(), &editor.status["state"]), (1, &json!("idle")));
+    editor.until_state("idle");
+    editor.until_shown(FILE, 1);
 }
 
 #[test]
@@ -199,7 +200,7 @@ fn a_large_branch_gets_its_open_files_reviewed_and_a_question() {
     editor.open(FILE, &flawed());
     editor.until_shown(FILE, 1);
     editor.until_told("61 files");
-    assert_eq!(editor.status["pending"], 60);
+    editor.until("the rest waiting", |it| it.status["pending"] == 60 && it.status["state"] == "idle");
     let mut willing = Editor::start(&sandbox);
     willing.choice = Some(0);
     willing.until("all reviewed", |it| it.status["pending"] == 0 && it.status["open"] == 1);
@@ -279,17 +280,16 @@ fn after_any_edits_the_texts_agree_and_every_diagnostic_covers_its_quote() {
                 let version = editor.versions[file];
                 editor.until("this version", |it| it.published[&it.uri(file)]["version"] == version);
                 for shown in editor.shown(file) {
-                    // The server gives its own copy of the quoted line, less `.only`, as the fix.
                     let covered = editor.covered(file, &shown).to_string();
                     prop_assert!(covered.starts_with("it.only(") && covered.trim() == covered && !covered.contains(['\r', '\n']), "{covered:?}");
                 }
             }
-            // A conflict marker made of the whole text shows the server's copy of it.
+            // The report quotes the server's copy of the text.
             let (end, text) = (editor.texts[file].len(), editor.texts[file].clone());
             editor.splice(file, end..end, "\n>>>>>>> end");
             editor.until("the marker", |it| it.shown(file).iter().any(|shown| it.covered(file, shown) == ">>>>>>> end"));
-            let sarif = editor.command("export", json!([{"format": "json"}]));
-            let report: Value = serde_json::from_str(sarif["text"].as_str().unwrap()).unwrap();
+            let export = editor.command("export", json!([{"format": "json"}]));
+            let report: Value = serde_json::from_str(export["text"].as_str().unwrap()).unwrap();
             let lines: Vec<_> = text[3..].replace("\r\n", "\n").split(['\r', '\n']).map(|it| it.trim().to_string()).collect();
             for found in report["findings"].as_array().unwrap().iter().filter(|it| it["fix"][0].is_object()) {
                 prop_assert_eq!(&found["fix"][0]["old"], &lines[found["start_line"].as_u64().unwrap() as usize - 1]);

@@ -1,9 +1,14 @@
 //! Drives the real binary with real git. One test program, so that it links once.
 
+mod checks;
+mod conventions;
 mod cost;
 mod editing;
 mod git;
+mod guidance;
 mod promises;
 mod protocol;
 mod providers;
+mod setup;
+mod store;
 mod support;

@@ -162,4 +162,14 @@ fn hold_back_disturbed(units: &mut [Unit], old: &Side<'_>, new: &Side<'_>) {
             && broken.get(near_broken).is_some_and(|it| touches(&it.old, &unit.old_lines));
         unit.parses &= is_edited && !lost_to_error;
     }
+    // The parser may end a function just before its broken line, which then stands alone.
+    let is_stray = |it: &&Unit| !it.parses && it.new_text().starts_with([' ', '\t']);
+    let strays: Vec<_> = units.iter().filter(is_stray).map(|it| it.new_lines.start).collect();
+    for unit in units.iter_mut().filter(|it| it.kind == UnitKind::Function) {
+        let (end, text) = (unit.new_lines.end, &unit.new);
+        let indent = |line: usize| text.trimmed(line).start - text.line_start(line);
+        unit.parses &= !strays.iter().any(|&start| {
+            start >= end && text.lines(end..start).trim().is_empty() && indent(start) > indent(unit.new_lines.start)
+        });
+    }
 }

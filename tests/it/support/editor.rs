@@ -235,6 +235,11 @@ impl Editor {
         self.request("workspace/executeCommand", json!({"command": format!("sidelong.{name}"), "arguments": arguments}))
     }
 
+    pub fn command_when_ready(&mut self, name: &str, arguments: Value) -> Value {
+        self.until("a first status", |it| it.status.is_object());
+        self.command(name, arguments)
+    }
+
     #[track_caller]
     pub fn until_ended(&mut self) -> Option<i32> {
         super::until("the server to end", || self.child.try_wait().unwrap()).code()
