@@ -8,7 +8,9 @@
 mod cli;
 mod lsp;
 mod mcp;
+mod serve;
 
+mod forge;
 mod report;
 
 mod review;

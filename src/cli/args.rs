@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use serde_json::{Map, Value};
 
-use crate::config::{Overrides, Settings};
+use crate::config::{ForgeKind, Overrides, Settings};
 use crate::finding::Severity;
 use crate::report::{Format, Gate};
 
@@ -149,6 +149,21 @@ pub enum Command {
         #[arg(long, conflicts_with = "name")]
         reset: bool,
     },
+    /// Bring the pull request's open threads and dismissals into the editor
+    Pull,
+    /// Review a pull request and comment on it, as CI does
+    Pr(PrArgs),
+    /// Write the CI file that reviews pull requests
+    Workflow {
+        /// github, gitlab, gitea, bitbucket or azure
+        #[arg(value_parser = forge_kind)]
+        host: ForgeKind,
+        /// Write nothing; fail if the file is stale
+        #[arg(long)]
+        check: bool,
+    },
+    /// Review pull requests when a webhook says so
+    Serve(ServeArgs),
     /// Ask how this repository does a thing
     Ask {
         #[arg(required = true)]
@@ -239,7 +254,55 @@ pub struct ReviewArgs {
 }
 
 #[derive(Args)]
+pub struct PrArgs {
+    /// Detected from the CI host or the branch by default
+    #[arg(value_name = "URL|NUMBER")]
+    pub target: Option<String>,
+    /// Review, but post nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Ignore stored results; dismissals still hold
+    #[arg(long)]
+    pub fresh: bool,
+    /// Let the base commit's settings choose the provider, raise budgets and the like
+    #[arg(long)]
+    pub trust_base: bool,
+    /// Run linters and MCP servers, although the checkout may hold the author's code
+    #[arg(long)]
+    pub run_tools: bool,
+    #[command(flatten)]
+    pub output: OutputArgs,
+    #[command(flatten)]
+    pub gate: GateArgs,
+}
+
+#[derive(Args)]
+pub struct ServeArgs {
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8470")]
+    pub listen: String,
+    /// How many pull requests are reviewed at once
+    #[arg(long, value_name = "N", default_value = "2")]
+    pub jobs: std::num::NonZeroUsize,
+    /// Let each repository's base commit choose the provider, raise budgets and the like
+    #[arg(long)]
+    pub trust_base: bool,
+}
+
+fn forge_kind(name: &str) -> Result<ForgeKind, &'static str> {
+    serde_json::from_value(name.to_lowercase().into()).map_err(|_| "expected github, gitlab, gitea, bitbucket or azure")
+}
+
+#[derive(Args)]
 pub struct ExportArgs {
+    /// Post it to the branch's pull request
+    #[arg(long)]
+    pub post: bool,
+    /// With --post: show what would go out, and post nothing
+    #[arg(long, requires = "post")]
+    pub dry_run: bool,
+    /// With --post: do not ask first
+    #[arg(short, long, requires = "post")]
+    pub yes: bool,
     #[command(flatten)]
     pub output: OutputArgs,
 }

@@ -7,10 +7,12 @@ mod doctor;
 mod dry_run;
 mod findings;
 mod init;
+mod pull_request;
 mod review;
 mod setup;
 mod status;
 mod terminal;
+mod workflow;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -107,6 +109,10 @@ async fn dispatch(command: Command, context: Context) -> Result<u8> {
         Command::Base { name, reset } => status::base(context, name.as_deref(), reset)?,
         Command::Ask { question } => conventions::ask(context, &question.join(" ")).await?,
         Command::Index { download } => conventions::index(context, download).await?,
+        Command::Pr(args) => return pull_request::pr(context, &args).await,
+        Command::Pull => pull_request::pull(context).await?,
+        Command::Serve(args) => pull_request::serve(context, &args).await?,
+        Command::Workflow { host, check } => return workflow::workflow(context, host, check),
         Command::Status => status::status(context)?,
         Command::Init { yes, no_test } => init::init(context, yes, !no_test).await?,
         Command::Setup(args) => setup::setup(context, &args).await?,

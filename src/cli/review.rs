@@ -136,6 +136,9 @@ pub async fn export(context: &Context, args: &ExportArgs) -> Result<()> {
     let view = context.view()?;
     let (review, gate) = (view.report(&Tally::default()), Gate::of(&view.project().settings));
     write(&files, &review, &gate)?;
+    if args.post {
+        return super::pull_request::post(context, &view, review, args).await;
+    }
     if files.is_empty() {
         print(context, &review, &gate, args.output.format.unwrap_or(Format::Markdown));
     }

@@ -15,8 +15,8 @@ pub static DEFAULTS: LazyLock<Map<String, Value>> =
     });
 
 /// Variables with our prefix that are not settings.
-const OTHER_VARIABLES: [&str; 6] =
-    ["api_key", "forge_token", "state_dir", "log", "webhook_secret", "signing_key"];
+const OTHER_VARIABLES: [&str; 7] =
+    ["api_key", "forge_token", "state_dir", "log", "webhook_secret", "signing_key", "source"];
 
 impl Settings {
     pub fn keys() -> impl Iterator<Item = String> {

@@ -13,6 +13,7 @@ use super::outbox::Outbox;
 use super::refresh::Refresh;
 use super::repo::Stale;
 use super::server::Server;
+use crate::forge::{self, Post};
 use crate::report::{self, Format, Gate, words};
 use crate::review::{Placed, Tally, View};
 use crate::workspace::replace_file;
@@ -31,6 +32,7 @@ struct Invocation {
     tally: Tally,
     arguments: Vec<Value>,
     under_cursor: Option<String>,
+    can_ask: bool,
 }
 
 /// An error is shown to the user and not returned, since editors bury or repeat those.
@@ -83,6 +85,7 @@ impl Server {
             refresh: Arc::new(self.refresh_of(&root, Stale::View).context("No git repository is open")?),
             tally: self.repos[&root].tally(),
             under_cursor: self.under_cursor.clone(),
+            can_ask: self.can_ask(),
             root,
             arguments,
         }))
@@ -160,6 +163,15 @@ impl Invocation {
                 Ok(json!({"withdrawn": rebuttal.is_withdrawn, "reason": rebuttal.reason}))
             }
             "export" => self.export(&view).await,
+            "pull" => Ok(self.say(&forge::pull(&view).await?)),
+            "post" => {
+                let post = Post::prepare(&view, view.report(&self.tally)).await?;
+                // The command is the order to post. Only what the user may not have meant is asked about.
+                if post.discloses_dismissals() && self.can_ask && !self.outbox.confirm(&post.outline(), "Post").await {
+                    return Ok(self.say("Nothing was posted."));
+                }
+                Ok(self.say(&post.send().await?))
+            }
             "status" => {
                 let mut status = self.queue.ask(|server| server.status()).await.unwrap_or_default();
                 let (tally, message) = (words::tally(&view.report(&self.tally)), status["message"].as_str().unwrap_or(""));

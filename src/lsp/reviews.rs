@@ -67,7 +67,7 @@ impl Server {
 
     fn offer_large_review(&mut self, root: &Path, files: usize) {
         let message = format!("{files} files on this branch await review. Only those that you open are reviewed until you ask for all");
-        if self.capabilities.window.as_ref().is_none_or(|window| window.show_message.is_none()) {
+        if !self.can_ask() {
             return self.outbox.show(MessageType::INFO, &message);
         }
         let (answer, queue, root) = (self.outbox.confirm(&message, "Review all"), self.queue.clone(), root.to_path_buf());

@@ -109,6 +109,10 @@ impl Server {
         wakes.flatten().min()
     }
 
+    pub fn can_ask(&self) -> bool {
+        self.capabilities.window.as_ref().is_some_and(|window| window.show_message.is_some())
+    }
+
     pub fn tell_once(&mut self, kind: MessageType, message: &str) {
         if self.told.insert(message.into()) {
             self.outbox.show(kind, message);

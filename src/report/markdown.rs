@@ -5,6 +5,7 @@ use super::excerpt::{Excerpt, LineEdit, line_edits};
 use super::{Gate, words};
 use crate::finding::State;
 use crate::review::{Coverage, FileReport, Placed, Review, Status};
+use crate::text::Lines;
 use crate::text::secrets::Masks;
 
 /// Forges limit the size of a comment, and a list of thousands helps nobody.
@@ -59,10 +60,39 @@ pub fn render(review: &Review, gate: &Gate) -> String {
 
 /// The full text of one finding, and its fix as a diff.
 pub fn hover(placed: &Placed, masks: &Masks) -> String {
+    comment(placed, masks, None)
+}
+
+/// A fix that a forge can apply: new text for one run of whole lines in the finding's file.
+pub struct Suggestion {
+    pub lines: Lines,
+    new: String,
+}
+
+impl Suggestion {
+    pub fn of(placed: &Placed, masks: &Masks) -> Option<Self> {
+        let [edit] = <[LineEdit; 1]>::try_from(line_edits(&placed.fix, masks)).ok()?;
+        (edit.path == placed.finding.path && can_be_applied(&edit)).then_some(Self { lines: edit.lines, new: edit.new })
+    }
+
+    pub fn fenced(&self, tag: &str) -> String {
+        fenced(tag, &self.new)
+    }
+}
+
+/// A suggestion is applied as it stands, so one that would need escaping is shown as a diff.
+fn can_be_applied(edit: &LineEdit) -> bool {
+    edit.exact && visible(&edit.new) == edit.new && !edit.new.lines().any(is_command)
+}
+
+/// As [`hover`], with a suggestion's block in place of the diff.
+pub fn comment(placed: &Placed, masks: &Masks, suggestion: Option<String>) -> String {
     let finding = &placed.finding;
     let mut blocks = vec![format!("**{}**", inline(&finding.title)), prose(&finding.detail)];
     blocks.extend(evidence(placed));
-    for edit in line_edits(&placed.fix, masks) {
+    let edits = if suggestion.is_none() { line_edits(&placed.fix, masks) } else { Vec::new() };
+    blocks.extend(suggestion);
+    for edit in edits {
         if edit.path != finding.path {
             blocks.push(format!("In {}:", code(edit.path.as_str())));
         }
@@ -95,10 +125,7 @@ fn open_finding(placed: &Placed, masks: &Masks) -> Vec<String> {
     blocks.push(prose(&finding.detail));
     blocks.extend(evidence(placed));
     let edits = line_edits(&placed.fix, masks);
-    // A suggestion is applied as it stands, so one that would need escaping is shown as a diff.
-    let can_suggest = edits.iter().all(|edit| {
-        edit.exact && visible(&edit.new) == edit.new && !edit.new.lines().any(is_command)
-    });
+    let can_suggest = edits.iter().all(can_be_applied);
     for edit in &edits {
         let verb = if edit.new.is_empty() { "Delete" } else { "Replace" };
         blocks.push(format!("{verb} {}:", code(&words::lines(&edit.path, &edit.lines))));

@@ -22,11 +22,11 @@ use std::str::FromStr;
 
 use crate::review::Review;
 pub use answer::answer;
-pub use escape::{json as json_text, one_line, visible};
+pub use escape::{inline as markdown_line, json as json_text, one_line, visible};
 pub use explain::explain;
 pub use gate::{Gate, Outcome};
 pub use json::report as json;
-pub use markdown::hover;
+pub use markdown::{Suggestion, comment, hover};
 pub use text::render as styled;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

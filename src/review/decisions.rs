@@ -48,7 +48,8 @@ impl Decisions {
 }
 
 impl View {
-    fn covers(&self, decision: &Dismissal, finding: &Finding, ends_with_its_code: bool) -> bool {
+    /// A personal dismissal `ends_with_its_code`; a team's suppression does not.
+    pub fn covers(&self, decision: &Dismissal, finding: &Finding, ends_with_its_code: bool) -> bool {
         let decided = &decision.finding;
         let change = self.file(&finding.path).map(FileView::change);
         let same_file = decided.path == finding.path || change.is_some_and(|it| it.old_path == decided.path);
@@ -102,7 +103,7 @@ impl View {
         }
     }
 
-    fn decision(&self, finding: &Finding, reason: Option<&str>) -> Dismissal {
+    pub fn decision(&self, finding: &Finding, reason: Option<&str>) -> Dismissal {
         let reason = reason.map(str::trim).filter(|reason| !reason.is_empty());
         let reason = reason.map(|reason| crate::text::clip(&self.project().masks().mask(reason), 2000));
         Dismissal { finding: Finding { fix: Vec::new(), evidence: Vec::new(), ..finding.clone() }, reason }

@@ -79,6 +79,11 @@ impl Engine {
             }
         }
 
+        if !origin.may_run_tools {
+            servers.clear();
+            loaded.settings.linters.clear();
+        }
+
         let settings = Arc::new(loaded.settings.clone());
         let index = Arc::new(Index::new(&self.store, &repository, &settings));
         let agent = (settings.provider != Provider::None && loaded.errors.is_empty()).then(|| {
@@ -97,11 +102,13 @@ pub struct Origin {
     pub tree: Tree,
     /// The operator has agreed to whatever they ask.
     pub is_trusted: bool,
+    /// Whether linters and MCP servers may start. The working tree may be a stranger's.
+    pub may_run_tools: bool,
 }
 
 impl Default for Origin {
     fn default() -> Self {
-        Self { tree: Tree::Disk, is_trusted: false }
+        Self { tree: Tree::Disk, is_trusted: false, may_run_tools: true }
     }
 }
 

@@ -5,6 +5,7 @@
 mod chunks;
 mod database;
 mod dismissals;
+mod jobs;
 mod leases;
 mod ledger;
 mod notes;
@@ -22,6 +23,7 @@ use rusqlite::{OptionalExtension, Transaction, params};
 pub use chunks::{ChunkRef, Chunks, IndexCounts, IndexedFile};
 use database::Database;
 pub use dismissals::Dismissal;
+pub use jobs::Job;
 pub use ledger::Entry;
 pub use notes::Note;
 pub use results::{Read, Recheck, UnitResult};

@@ -82,6 +82,9 @@ pub fn choose(mut team: BTreeMap<String, Lens>, names: &[String]) -> Result<Vec<
     for (name, text) in BUILT_IN {
         team.entry(name.into()).or_insert(Lens { name: name.into(), text: text.trim().into(), ..Lens::default() });
     }
+    if let Some(quality) = team.get("quality").cloned().filter(|_| names.iter().any(|name| name == "style")) {
+        team.entry("style".into()).or_insert(Lens { name: "style".into(), ..quality });
+    }
     let known = || team.keys().cloned().collect::<Vec<_>>().join(", ");
     let unknown = |name: &str| format!("there is no lens `{}`. The lenses are {}", name.escape_debug(), known());
     names.iter().map(|name| team.get(name).cloned().with_context(|| unknown(name))).collect()

@@ -150,7 +150,7 @@ fn hold_back_disturbed(units: &mut [Unit], old: &Side<'_>, new: &Side<'_>) {
     }
     let hunks = crate::text::diff::hunks(old.source.as_str(), new.source.as_str());
     let broken: Vec<_> = hunks.iter().filter(|hunk| errors_in(new, &hunk.new) > 0).collect();
-    for unit in units {
+    for unit in units.iter_mut() {
         let touches =
             |edit: &Lines, lines: &Lines| edit.start < lines.end && lines.start < edit.end;
         let near_old = hunks.partition_point(|hunk| hunk.old.end <= unit.old_lines.start);

@@ -1,0 +1,157 @@
+//! GitLab. Comments are posted one by one, since publishing drafts would publish the user's own too.
+
+use anyhow::{Context, Result, ensure};
+use async_trait::async_trait;
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use super::{encoded, list, place, text, user};
+use crate::finding::Side;
+use crate::forge::api::{Api, unless};
+use crate::forge::{CheckState, Comment, Forge, Inline, PullRequest, User};
+
+const PAGE: &str = "per_page=100";
+const DEVELOPER: u64 = 30;
+
+pub struct GitLab {
+    pub api: Api,
+    pub graphql: String,
+    pub repo: String,
+}
+
+impl GitLab {
+    fn project(&self) -> String {
+        format!("/projects/{}", encoded(&self.repo))
+    }
+
+    fn route(&self, pr: &PullRequest, rest: &str) -> String {
+        format!("{}/merge_requests/{}{rest}", self.project(), pr.number)
+    }
+
+    async fn mutate(&self, pr: &PullRequest, name: &str) -> Result<()> {
+        let query = format!("mutation($path: ID!, $iid: String!) {{ result: {name}(input: {{projectPath: $path, iid: $iid}}) {{ errors }} }}");
+        let reply = self.api.post(&self.graphql, json!({"query": query, "variables": {"path": self.repo, "iid": pr.number.to_string()}})).await?;
+        let error = reply["errors"][0]["message"].as_str().or(reply["data"]["result"]["errors"][0].as_str());
+        ensure!(error.is_none(), "GitLab refused: {}", error.unwrap_or(""));
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Forge for GitLab {
+    async fn me(&self) -> Result<User> {
+        Ok(user(&self.api.get("/user").await?, "id", "username"))
+    }
+
+    async fn find(&self, branch: &str) -> Result<Option<u64>> {
+        let (me, route) = (self.me().await?, format!("{}/merge_requests?state=opened&source_branch={}", self.project(), encoded(branch)));
+        let is_own = |it: &&Value| it["source_project_id"] == it["target_project_id"] || text(&it["author"]["id"]) == me.id;
+        Ok(list(&self.api.get(&route).await?).iter().find(is_own).and_then(|it| it["iid"].as_u64()))
+    }
+
+    async fn read(&self, number: u64) -> Result<PullRequest> {
+        let mr = self.api.get(&format!("{}/merge_requests/{number}", self.project())).await?;
+        let refs = mr.get("diff_refs").filter(|refs| refs.is_object()).context("GitLab has not made the diff yet. Try again")?;
+        Ok(PullRequest {
+            number,
+            title: text(&mr["title"]),
+            description: text(&mr["description"]),
+            author: user(&mr["author"], "id", "username"),
+            url: text(&mr["web_url"]),
+            is_open: mr["state"] == "opened",
+            labels: list(&mr["labels"]).iter().map(text).collect(),
+            head: text(&refs["head_sha"]),
+            base: text(&refs["start_sha"]),
+            target: text(&mr["target_branch"]),
+            head_ref: (format!("refs/merge-requests/{number}/head"), None),
+            own: refs.clone(),
+        })
+    }
+
+    async fn comments(&self, pr: &PullRequest) -> Result<Vec<Comment>> {
+        let discussions = self.api.list(&self.route(pr, "/discussions"), PAGE).await?;
+        let notes = discussions.iter().flat_map(|it| list(&it["notes"]).iter().map(move |note| (it, note)));
+        let comments = notes.filter(|(_, note)| note["system"] != true).map(|(discussion, note)| {
+            let at = &note["position"];
+            let on = |side, line: &str| place(&at["new_path"], side, [&at["line_range"]["start"][line], &at[line]], &at["head_sha"]);
+            Comment {
+                id: text(&note["id"]),
+                thread: text(&discussion["id"]),
+                author: user(&note["author"], "id", "username"),
+                body: text(&note["body"]),
+                place: on(Side::New, "new_line").or(on(Side::Old, "old_line")),
+                is_resolved: note["resolved"] == true,
+            }
+        });
+        Ok(comments.collect())
+    }
+
+    async fn comment(&self, pr: &PullRequest, body: &str) -> Result<()> {
+        self.api.write(Method::POST, &self.route(pr, "/notes"), json!({"body": body})).await
+    }
+
+    async fn edit(&self, pr: &PullRequest, comment: &Comment, body: &str) -> Result<()> {
+        self.api.write(Method::PUT, &self.route(pr, &format!("/notes/{}", comment.id)), json!({"body": body})).await
+    }
+
+    async fn delete(&self, pr: &PullRequest, comment: &Comment) -> Result<()> {
+        self.api.write(Method::DELETE, &self.route(pr, &format!("/notes/{}", comment.id)), Value::Null).await
+    }
+
+    async fn reply(&self, pr: &PullRequest, to: &Comment, body: &str) -> Result<()> {
+        self.api.write(Method::POST, &self.route(pr, &format!("/discussions/{}/notes", to.thread)), json!({"body": body})).await
+    }
+
+    async fn resolve(&self, pr: &PullRequest, comment: &Comment) -> Result<()> {
+        self.api.write(Method::PUT, &self.route(pr, &format!("/discussions/{}", comment.thread)), json!({"resolved": true})).await
+    }
+
+    async fn inline(&self, pr: &PullRequest, comment: &Inline) -> Result<()> {
+        let mut position = pr.own.clone();
+        let line = if comment.side == Side::New { "new_line" } else { "old_line" };
+        let fields = [("position_type", json!("text")), ("old_path", json!(comment.old_path)), ("new_path", json!(comment.path))];
+        // An unchanged line needs its number on both sides.
+        let both = comment.unchanged_from.map(|old| ("old_line", json!(old + 1)));
+        for (name, value) in fields.into_iter().chain([(line, json!(comment.lines.end))]).chain(both) {
+            position[name] = value;
+        }
+        self.api.write(Method::POST, &self.route(pr, "/discussions"), json!({"body": comment.body, "position": position})).await
+    }
+
+    async fn verdict(&self, pr: &PullRequest, _: &User, approves: Option<bool>, _: &str) -> Result<()> {
+        if approves != Some(true) {
+            unless(self.api.write(Method::POST, &self.route(pr, "/unapprove"), Value::Null).await, &[401, 404])?;
+        }
+        if approves == Some(false) {
+            return self.mutate(pr, "mergeRequestRequestChanges").await;
+        }
+        // It is refused when there is nothing to take back.
+        let _ = self.mutate(pr, "mergeRequestDestroyRequestedChanges").await;
+        match approves {
+            Some(_) => self.api.write(Method::POST, &self.route(pr, "/approve"), json!({"sha": pr.head})).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn status(&self, pr: &PullRequest, name: &str, state: CheckState, text: &str) -> Result<()> {
+        let state = ["running", "success", "failed", "failed"][state as usize];
+        let status = json!({"state": state, "name": name, "description": crate::text::clip(text, 250)});
+        // The same state twice is refused.
+        unless(self.api.post(&format!("{}/statuses/{}", self.project(), pr.head), status).await, &[400]).map(drop)
+    }
+
+    async fn react(&self, pr: &PullRequest, me: &User, is_on: bool) -> Result<()> {
+        let route = self.route(pr, "/award_emoji");
+        let all = self.api.list(&route, PAGE).await?;
+        match all.iter().find(|it| it["name"] == "eyes" && text(&it["user"]["id"]) == me.id) {
+            None if is_on => self.api.write(Method::POST, &route, json!({"name": "eyes"})).await,
+            Some(own) if !is_on => self.api.write(Method::DELETE, &format!("{route}/{}", own["id"]), Value::Null).await,
+            _ => Ok(()),
+        }
+    }
+
+    async fn can_write(&self, user: &User) -> Result<bool> {
+        let member = self.api.get(&format!("{}/members/all/{}", self.project(), encoded(&user.id))).await?;
+        Ok(member["access_level"].as_u64() >= Some(DEVELOPER))
+    }
+}

@@ -1,0 +1,147 @@
+//! Brings a pull request's comments in line with a review. Doing so twice changes nothing.
+
+use anyhow::Result;
+
+use super::marker::{Mark, Marker};
+use super::{Comment, Inline, Session, inline};
+use crate::config::{ForgeKind, OutdatedComments, Settings};
+use crate::finding::State;
+use crate::report::{self, Format, Gate, words};
+use crate::review::{Placed, Review, View};
+
+/// More than this in one go is a wall that nobody reads, and trips rate limits.
+const MAX_NEW_INLINE: usize = 30;
+const CLOSED: &str = "**No longer open.**\n\n";
+
+/// For a forge that cannot resolve a thread.
+pub fn closed(body: &str) -> String {
+    format!("{CLOSED}{body}")
+}
+
+pub(super) struct Board<'a> {
+    pub session: &'a Session,
+    pub marker: Marker,
+    pub comments: Vec<Comment>,
+}
+
+impl<'a> Board<'a> {
+    pub(super) async fn read(session: &'a Session, tag: &str) -> Result<Self> {
+        Ok(Self { session, marker: Marker::new(session, tag), comments: session.forge.comments(&session.pr).await? })
+    }
+
+    /// This account's comments with a valid mark, oldest first. Anyone can paste a mark.
+    pub fn own(&self) -> impl DoubleEndedIterator<Item = (&Comment, Mark)> {
+        let own = self.comments.iter().filter(|comment| comment.author.id == self.session.me.id);
+        own.filter_map(|comment| Some((comment, self.marker.read(&comment.body)?)))
+    }
+
+    /// The longest body that the forge takes, in bytes, which are never fewer than its characters.
+    pub fn max_body(&self) -> usize {
+        match self.session.address.kind {
+            ForgeKind::Bitbucket => 32_000,
+            ForgeKind::Github => 65_000,
+            _ => 140_000,
+        }
+    }
+
+    /// The comments that open findings lack. `ends` are the merge base and the head.
+    pub fn missing_inline(&self, view: &View, open: &[&Placed], ends: [&str; 2], is_posted_by_hand: bool) -> Vec<Inline> {
+        let is_live = |comment: &Comment| !comment.body.starts_with(CLOSED);
+        let posted: Vec<_> = self.own().filter(|(it, mark)| is_live(it) && matches!(mark, Mark::Finding { .. })).collect();
+        let is_posted = |new: &Inline| {
+            posted.iter().any(|(old, mark)| {
+                let is_there = old.place.as_ref().is_some_and(|it| it.path == new.path && it.lines.end == new.lines.end);
+                matches!(mark, Mark::Finding { id, .. } if *id == new.id) || is_there && old.body.lines().next() == new.body.lines().next()
+            })
+        };
+        let placed = open.iter().filter_map(|placed| inline::place(view, placed, self.session.address.kind, ends));
+        let marked = placed.filter(|it| !is_posted(it)).map(|it| {
+            let mark = self.marker.write(&Mark::Finding { id: it.id.clone(), is_posted_by_hand });
+            Inline { body: it.body.trim_end().to_string() + &mark, ..it }
+        });
+        let wanted = if view.project().settings.inline_comments { MAX_NEW_INLINE } else { 0 };
+        marked.filter(|it| it.body.len() <= self.max_body()).take(wanted).collect()
+    }
+
+    /// Returns how many landed. The summary has every finding, so one that is refused is not lost.
+    pub async fn post_inline(&self, comments: &[Inline], warn: &(dyn Fn(String) + Sync)) -> Result<usize> {
+        let Session { forge, pr, me, .. } = self.session;
+        if comments.is_empty() {
+            return Ok(0);
+        }
+        if forge.has_draft(pr, me).await? {
+            warn("You have a pending review there. It is left alone, so the findings are only in the summary".into());
+            return Ok(0);
+        }
+        if forge.inline_together(pr, comments).await? {
+            return Ok(comments.len());
+        }
+        let mut landed = 0;
+        for comment in comments {
+            match super::api::unless(forge.inline(pr, comment).await, &[400, 404, 422])? {
+                Some(()) => landed += 1,
+                None => warn(format!("The forge refused {}, so that finding is only in the summary", words::lines(&comment.path, &comment.lines))),
+            }
+        }
+        Ok(landed)
+    }
+
+    /// Resolves or deletes our comments whose findings are gone. An incomplete review proves no absence.
+    pub async fn retire(&self, review: &Review, by_hand: bool, settings: &Settings) -> Result<()> {
+        let Session { forge, pr, .. } = self.session;
+        for (comment, mark) in self.own().filter(|(it, _)| !it.is_resolved && !it.body.starts_with(CLOSED)) {
+            let Mark::Finding { id, is_posted_by_hand } = mark else { continue };
+            let is_gone = match review.findings.iter().find(|placed| placed.finding.id == id) {
+                Some(placed) => placed.state > State::Outdated,
+                None => {
+                    let is_twin = |it: &Placed| comment.body.contains(&report::comment(it, &review.masks, None).lines().next().unwrap_or("").to_string());
+                    review.status != crate::review::Status::Incomplete && !review.open().any(is_twin)
+                }
+            };
+            let has_replies = self.comments.iter().any(|other| other.thread == comment.thread && other.id != comment.id);
+            match settings.outdated_comments {
+                _ if !is_gone || is_posted_by_hand != by_hand => {}
+                OutdatedComments::Keep => {}
+                // Deleting would take people's words with it.
+                OutdatedComments::Delete if !has_replies => forge.delete(pr, comment).await?,
+                _ => forge.resolve(pr, comment).await?,
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn post_summary(&self, last: Option<&Comment>, body: &str, settings: &Settings) -> Result<()> {
+        let Session { forge, pr, .. } = self.session;
+        match last {
+            Some(last) if last.body.trim_end() == body => Ok(()),
+            Some(last) if settings.summary_comment == crate::config::SummaryComment::Update => forge.edit(pr, last, body).await,
+            _ => forge.comment(pr, body).await,
+        }
+    }
+}
+
+/// The report in at most `room` bytes. The least important findings are left out, with a note.
+pub fn summary(review: &Review, gate: &Gate, room: usize) -> String {
+    let whole = report::render(review, Format::Markdown, gate);
+    if whole.len() <= room {
+        return whole.trim_end().into();
+    }
+    let note = "\n\n*Shortened to fit. `sidelong export` has the whole review.*";
+    // A cut inside a fenced block would make Markdown of the code in it.
+    let (mut fence, mut offset, mut cut) = (None, 0, 0);
+    for line in whole.split_inclusive('\n') {
+        if offset + note.len() > room {
+            break;
+        }
+        if fence.is_none() && (line.starts_with('#') || line.starts_with("- ")) {
+            cut = offset;
+        }
+        let ticks = line.len() - line.trim_start_matches('`').len();
+        fence = match fence {
+            None => Some(ticks).filter(|ticks| *ticks >= 3),
+            Some(open) => Some(open).filter(|open| ticks < *open),
+        };
+        offset += line.len();
+    }
+    whole[..cut].trim_end().to_string() + note
+}

@@ -1,0 +1,234 @@
+//! `sidelong pr`: reviews a pull request's head by its base's rules, and says so there.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use super::marker::{Mark, State};
+use super::publish::{self, Board};
+use super::{Address, CheckState, Session, Wanted};
+use crate::config::{self, Settings};
+use crate::git::{Base, Repository};
+use crate::report::{self, Format, Gate, Outcome, words};
+use crate::review::{Basis, Engine, Origin, Project, Pulled, Review, Subject, View};
+use crate::text::Digest;
+use crate::workspace::{Target, Tree};
+
+#[derive(Clone, Default)]
+pub struct Options {
+    /// The base's own settings may choose a provider, spend more and the like.
+    pub trusts_base: bool,
+    /// Linters and MCP servers may run, in a folder that may hold the author's code.
+    pub runs_tools: bool,
+    /// A comment set this off, so there is nothing to do unless a trusted one asks something.
+    pub is_for_comment: bool,
+    /// Nothing is done for a pull request that is closed or lacks the configured label.
+    pub is_unasked: bool,
+    pub is_dry_run: bool,
+    pub is_fresh: bool,
+}
+
+pub struct Reviewed {
+    pub review: Review,
+    pub gate: Gate,
+}
+
+/// `None` when there was nothing to do. A failure to post is a warning, and changes no result.
+pub async fn review(
+    engine: &Engine,
+    checkout: Option<Arc<Repository>>,
+    (address, number): (Address, Option<u64>),
+    options: &Options,
+    gate_of: &(dyn Fn(&Settings) -> Gate + Sync),
+) -> Result<Option<Reviewed>> {
+    // What is checked out may be the author's, so none of its settings is read.
+    let operators = config::load(&engine.overrides, Default::default()).settings;
+    let wanted = match (number, &checkout) {
+        (Some(number), _) => Wanted::Number(number),
+        (None, checkout) => Wanted::OfBranchIn(checkout.as_deref().context("give the pull request's address or number")?),
+    };
+    let mut session = Session::open(address, wanted, &operators, &engine.masks).await?;
+    if session.me.id.is_empty() && !options.is_dry_run {
+        session.me = session.forge.me_by_comment(&session.pr).await?;
+    }
+    let repository = checkout.map_or_else(|| own_clone(engine, &session.address), Ok)?;
+    let [head, tip, base] = tokio::task::block_in_place(|| session.commits(&repository))?;
+    let origin = Origin { tree: Tree::Commit(tip), is_trusted: options.trusts_base, may_run_tools: options.runs_tools };
+    let mut project = engine.open(repository.clone(), origin.clone());
+    let warn = &*engine.host.notify;
+    project.loaded.warnings.iter().cloned().for_each(warn);
+    project.check_settings()?;
+
+    let settings = project.settings.clone();
+    let board = Board::read(&session, &settings.tag).await?;
+    let last = board.own().rev().find_map(|(comment, mark)| match mark {
+        Mark::Review(state) => Some((comment, state)),
+        _ => None,
+    });
+    let (last, mut state) = last.map_or((None, State::default()), |(comment, state)| (Some(comment), state));
+    let said = board.said(&state, &settings).await;
+    let has_label = settings.label.as_ref().is_none_or(|label| session.pr.labels.iter().any(|it| it.eq_ignore_ascii_case(label)));
+    let is_wanted = !said.is_empty() || !options.is_for_comment && (has_label || !options.is_unasked);
+    if !is_wanted || options.is_unasked && !session.pr.is_open {
+        return Ok(None);
+    }
+
+    let mut pulled = Pulled { dismissals: board.won(), ..session.pulled() };
+    let mut by_author = board.dismissed_by_author();
+    if !by_author.is_empty() && session.is_trusted(&session.pr.author, &settings).await {
+        pulled.dismissals.append(&mut by_author);
+    }
+    let basis_of = |project: &Arc<Project>, pulled: &Pulled| {
+        let subject = Subject {
+            target: Target::Commit,
+            head: Some(head.clone()),
+            base: Some(Base::at(&session.pr.target, Some(base.clone()))),
+            only: Vec::new(),
+            pull_request: Some((format!("{}#{}", session.address.repo, session.pr.number), pulled.clone())),
+        };
+        let basis = Basis::new(project, subject)?;
+        basis.guidance.as_ref().map_err(|error| anyhow::anyhow!("{error}"))?;
+        anyhow::Ok(basis)
+    };
+    let mut basis = basis_of(&project, &pulled)?;
+    let before = state.clone();
+    let usual: Vec<String> = basis.guidance.iter().flat_map(|it| it.lens_names()).map(String::from).collect();
+    let asked = [(None, state.lenses.clone())].into_iter().chain(said.commands.iter().map(|(comment, lenses)| (Some(*comment), lenses.clone())));
+    for (comment, lenses) in asked.collect::<Vec<_>>() {
+        state.obeyed.extend(comment.map(|comment| comment.id.clone()));
+        if lenses.is_empty() {
+            continue;
+        }
+        // They add to the team's lenses, so that a command cannot narrow the gate.
+        let mut engine = engine.clone();
+        engine.overrides.flags.insert("lenses".into(), [&usual[..], &state.lenses, &lenses].concat().into());
+        let wider = engine.open(repository.clone(), origin.clone());
+        match (basis_of(&wider, &pulled), comment) {
+            (Ok(made), _) => {
+                (project, basis) = (wider, made);
+                state.lenses.extend(lenses.into_iter().filter(|name| !state.lenses.contains(name)).collect::<Vec<_>>());
+            }
+            (Err(error), Some(comment)) if !options.is_dry_run => {
+                board.answer(comment, &format!("Not run: {error:#}."), None).await.unwrap_or_else(|error| warn(format!("{error:#}")));
+            }
+            (Err(_), _) => state.lenses.clear(),
+        }
+    }
+    basis.warnings.iter().cloned().for_each(warn);
+    basis.take_in(&state.carried)?;
+
+    let signals = Signals { session: &session, settings: &settings, is_quiet: options.is_dry_run, warn };
+    let view = View::new(&basis, &Default::default())?;
+    let is_new = before.head != head || !view.wanted(options.is_fresh).is_empty();
+    if is_new {
+        signals.working(true).await;
+        signals.status(CheckState::Running, "Reviewing").await;
+    }
+    let (mut view, mut review) = view.review(options.is_fresh, &|_, _| {}).await?;
+    let won = if options.is_dry_run { Vec::new() } else { board.weigh(&said, &view, warn).await };
+    if !won.is_empty() {
+        pulled.dismissals.extend(won);
+        view = View::new(&basis_of(&project, &pulled)?, &Default::default())?;
+        review.findings = view.findings.clone();
+    }
+    // An untrusted author's word is shown and spares a comment, but does not move the gate.
+    let mut waived = Vec::new();
+    for placed in review.findings.iter_mut().filter(|placed| placed.state == crate::finding::State::Open) {
+        if let Some(reason) = by_author.iter().find(|it| view.covers(it, &placed.finding, true)).and_then(|it| it.reason.clone()) {
+            placed.finding.detail += &format!("\n\n{}", engine.masks.mask(&reason));
+            placed.reason = Some(engine.masks.mask(&reason));
+            waived.push(placed.finding.id.clone());
+        }
+    }
+
+    let gate = gate_of(&settings);
+    if !options.is_dry_run {
+        let digest = Digest::of([report::render(&review, Format::Markdown, &gate)]).short();
+        let state = State { head: head.clone(), digest, carried: view.carried()?, ..state };
+        let is_same = (&state.head, state.digest, &state.obeyed) == (&before.head, before.digest, &before.obeyed);
+        let publish = async {
+            anyhow::ensure!(session.forge.read(session.pr.number).await?.head == session.pr.head, "a newer push has come");
+            if !is_same {
+                board.post_summary(last, &summary(&board, &review, &gate, state, &settings), &settings).await?;
+            }
+            let open: Vec<_> = review.open().filter(|placed| !waived.contains(&placed.finding.id)).collect();
+            board.post_inline(&board.missing_inline(&view, &open, [&base, &head], false), warn).await?;
+            board.retire(&review, false, &settings).await
+        };
+        publish.await.unwrap_or_else(|error| warn(format!("The review was not posted in full: {error:#}")));
+        signals.conclude(&review, &gate).await;
+        if is_new {
+            signals.working(false).await;
+        }
+    }
+    Ok(Some(Reviewed { review, gate }))
+}
+
+/// State that does not fit is left out in parts. That costs another review, and nothing else.
+fn summary(board: &Board, review: &Review, gate: &Gate, mut state: State, settings: &Settings) -> String {
+    let mut mark = board.marker.write(&Mark::Review(state.clone()));
+    while mark.len() > board.max_body() * 2 / 3 && state.carried != Default::default() {
+        let carried = &mut state.carried;
+        carried.entries.truncate(carried.entries.len() / 2);
+        // Hashes of lines only refine the next review.
+        match carried.results.iter().any(|result| !result.lines.is_empty()) {
+            true => carried.results.iter_mut().for_each(|result| result.lines.clear()),
+            false => carried.results.truncate(carried.results.len() * 3 / 4),
+        }
+        mark = board.marker.write(&Mark::Review(state.clone()));
+    }
+    let footer = if settings.usage_footer { format!("\n\n*{}*", words::usage(&review.usage)) } else { String::new() };
+    publish::summary(review, gate, board.max_body().saturating_sub(mark.len() + footer.len())) + &footer + &mark
+}
+
+/// For a pull request that is reviewed with no checkout. Nothing is ever checked out in it.
+fn own_clone(engine: &Engine, address: &Address) -> Result<Arc<Repository>> {
+    let state = engine.store.dir().context("there is no state folder to fetch into")?;
+    let dir = state.join("clones").join(Digest::of([&address.root, &address.repo]).to_string());
+    if !dir.join(".git").join("HEAD").exists() {
+        std::fs::create_dir_all(&dir)?;
+        Repository::run_in(&dir, &["init", "--quiet"])?;
+    }
+    Engine::repository(&dir)
+}
+
+/// The reaction, the commit status and the verdict. Each may be refused without harm to the others.
+struct Signals<'a> {
+    session: &'a Session,
+    settings: &'a Settings,
+    is_quiet: bool,
+    warn: &'a (dyn Fn(String) + Send + Sync),
+}
+
+impl Signals<'_> {
+    async fn working(&self, is_on: bool) {
+        let Session { forge, pr, me, .. } = self.session;
+        if self.settings.reaction && !self.is_quiet && let Err(error) = forge.react(pr, me, is_on).await {
+            tracing::debug!("no reaction: {error:#}");
+        }
+    }
+
+    async fn status(&self, state: CheckState, text: &str) {
+        let Session { forge, pr, .. } = self.session;
+        if self.settings.commit_status && !self.is_quiet && let Err(error) = forge.status(pr, &self.settings.tag, state, text).await {
+            (self.warn)(format!("The commit status was not set: {error:#}"));
+        }
+    }
+
+    async fn conclude(&self, review: &Review, gate: &Gate) {
+        let (Session { forge, pr, me, .. }, decision) = (self.session, gate.decide(review));
+        let state = match decision.outcome {
+            Outcome::Passed => CheckState::Passed,
+            Outcome::Failed => CheckState::Failed,
+            Outcome::Incomplete => CheckState::Broken,
+        };
+        self.status(state, &report::one_line(&decision.rationale)).await;
+        if self.settings.submit_verdict && !forge.has_draft(pr, me).await.unwrap_or(true) {
+            let approves = (decision.verdict != "comment").then_some(decision.verdict == "approve");
+            let body = format!("The summary comment of {} has the review.", self.settings.tag);
+            if let Err(error) = forge.verdict(pr, me, approves, &body).await {
+                (self.warn)(format!("The verdict is only in the summary comment: {error:#}"));
+            }
+        }
+    }
+}
