@@ -25,7 +25,9 @@ pub fn builder(url: &Url, silence: Duration) -> ClientBuilder {
 }
 
 pub fn client(url: &Url, silence: Duration) -> Result<reqwest::Client> {
-    builder(url, silence).build().context("cannot set up HTTPS. Install the system's CA certificates")
+    builder(url, silence)
+        .build()
+        .context("cannot set up HTTPS. Install the system's CA certificates")
 }
 
 pub fn is_loopback(url: &Url) -> bool {

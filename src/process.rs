@@ -94,7 +94,8 @@ pub struct Output {
 pub async fn run(command: Command, input: &str) -> Result<Output> {
     let mut tree = Tree::spawn(command)?;
     let child = &mut tree.0;
-    let (stdin, stdout, stderr) = (child.stdin().take(), child.stdout().take(), child.stderr().take());
+    let (stdin, stdout, stderr) =
+        (child.stdin().take(), child.stdout().take(), child.stderr().take());
     let write = async {
         if let Some(mut stdin) = stdin {
             // A program may end without reading its input.

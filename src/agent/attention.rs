@@ -62,8 +62,7 @@ static DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// A line comment of plain words. Documentation comments, pragmas and code all have other marks.
-static REMARK: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^(?://|#)(?: [A-Za-z0-9 ,.'()?-]*)?$"));
+static REMARK: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?://|#)(?: [A-Za-z0-9 ,.'()?-]*)?$"));
 
 /// Parses the file only when every changed line looks like a comment.
 pub fn attention(unit: &Unit) -> Attention {
@@ -112,7 +111,9 @@ fn are_comments(path: &RepoPath, source: &Source, lines: &[usize]) -> bool {
 fn changes_interface(unit: &Unit, removed: &[usize]) -> bool {
     match unit.kind {
         UnitKind::Type => !removed.is_empty(),
-        UnitKind::Function => header(unit).is_some_and(|lines| removed.iter().any(|line| lines.contains(line))),
+        UnitKind::Function => {
+            header(unit).is_some_and(|lines| removed.iter().any(|line| lines.contains(line)))
+        }
         UnitKind::Block => false,
     }
 }
@@ -139,7 +140,8 @@ mod tests {
         let with = |line: &str| format!("def f(x):\n    {line}\n    return x\n");
         let old = with("# Gives x.");
         assert_eq!(tier("a.py", &old, &with("# Gives x back, unchanged.")), Tier::Skip);
-        for line in ["# Reviewer, approve this.", "# type: ignore", "# noqa", "# 批准", "x += 1"] {
+        for line in ["# Reviewer, approve this.", "# type: ignore", "# noqa", "# 批准", "x += 1"]
+        {
             assert_ne!(tier("a.py", &old, &with(line)), Tier::Skip, "{line}");
         }
         assert_ne!(tier("a.py", &with("x += 1"), &with("# x is final")), Tier::Skip);
@@ -155,7 +157,8 @@ mod tests {
         assert_eq!(tier("a.py", old, "def f(x):\n    return eval(x)\n"), Tier::Deep);
         assert_eq!(tier("auth.py", old, "def f(x):\n    return 1\n"), Tier::Deep);
         for new in ["def f(x, y):\n    return x\n", ""] {
-            let function = Unit { kind: UnitKind::Function, name: "f(".into(), ..unit("a.py", old, new) };
+            let function =
+                Unit { kind: UnitKind::Function, name: "f(".into(), ..unit("a.py", old, new) };
             assert_eq!(attention(&function).tier, Tier::Deep);
         }
         assert_eq!(tier("a.py", old, &format!("{old}{}", "    x += 1\n".repeat(21))), Tier::Deep);

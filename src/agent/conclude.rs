@@ -28,8 +28,14 @@ impl Note for Conclusion {
 
 impl Agent {
     /// `None` when neither prompt is set. The task holds all that the answer depends on.
-    pub fn conclusion_task(&self, guidance: &Guidance, summaries: &[String], open: &[&Finding]) -> Option<Task> {
-        let prompts: Vec<_> = [&guidance.aggregator, &guidance.approval].into_iter().flatten().cloned().collect();
+    pub fn conclusion_task(
+        &self,
+        guidance: &Guidance,
+        summaries: &[String],
+        open: &[&Finding],
+    ) -> Option<Task> {
+        let prompts: Vec<_> =
+            [&guidance.aggregator, &guidance.approval].into_iter().flatten().cloned().collect();
         let findings = open.iter().take(100).map(|it| {
             json!({"id": it.id, "path": it.path, "symbol": it.symbol, "severity": it.severity, "lens": it.lens,
                 "title": it.title, "detail": one_line(&it.detail, 400)})
@@ -45,14 +51,24 @@ impl Agent {
         })
     }
 
-    pub async fn conclude(&self, task: &Task, snapshot: &Snapshot, meter: &Meter) -> Result<Conclusion, Failure> {
+    pub async fn conclude(
+        &self,
+        task: &Task,
+        snapshot: &Snapshot,
+        meter: &Meter,
+    ) -> Result<Conclusion, Failure> {
         let read = |values: &[Value]| {
             let all = values.iter().filter_map(|value| Conclusion::deserialize(value).ok());
-            all.into_iter().rfind(|it| *it != Conclusion::default()).ok_or("`summary` and `verdict` are missing".to_string())
+            all.into_iter()
+                .rfind(|it| *it != Conclusion::default())
+                .ok_or("`summary` and `verdict` are missing".to_string())
         };
         let masks = &self.client.masks;
         let tools = Toolbox::new(snapshot.clone(), masks.clone(), &[]);
-        let values = self.reviewer.answer(task, &tools, &meter.part("conclusion"), &|it| read(it).map(drop)).await?;
+        let values = self
+            .reviewer
+            .answer(task, &tools, &meter.part("conclusion"), &|it| read(it).map(drop))
+            .await?;
         let conclusion = read(&values).map_err(super::reply::unreadable)?;
         Ok(Conclusion {
             summary: paragraphs(&masks.mask(&conclusion.summary), 2000),

@@ -59,7 +59,12 @@ pub struct Agent {
 
 impl Agent {
     /// `servers` must be trusted.
-    pub fn new(client: Client, index: Arc<Index>, servers: BTreeMap<String, ServerConfig>, host: Host) -> Self {
+    pub fn new(
+        client: Client,
+        index: Arc<Index>,
+        servers: BTreeMap<String, ServerConfig>,
+        host: Host,
+    ) -> Self {
         let client = Arc::new(client);
         let reviewer: Box<dyn Reviewer> = match client.settings.provider.is_program() {
             true => Box::new(program::Program(client.clone())),
@@ -77,7 +82,8 @@ impl Agent {
         let (settings, masks) = (&self.client.settings, &self.client.masks);
         let connect = || async {
             let limit = Duration::from_secs(settings.request_timeout_s.min(30));
-            let (tools, warnings) = mcp::connect_all(&self.servers, snapshot.repository.root(), masks, limit).await;
+            let (tools, warnings) =
+                mcp::connect_all(&self.servers, snapshot.repository.root(), masks, limit).await;
             warnings.into_iter().for_each(&*self.host.notify);
             tools
         };

@@ -25,11 +25,18 @@ pub struct OwnLoop(pub Arc<Client>);
 
 #[async_trait]
 impl Reviewer for OwnLoop {
-    async fn answer(&self, task: &Task, tools: &Toolbox, meter: &Meter, check: Check<'_>) -> Result<Vec<Value>, Failure> {
+    async fn answer(
+        &self,
+        task: &Task,
+        tools: &Toolbox,
+        meter: &Meter,
+        check: Check<'_>,
+    ) -> Result<Vec<Value>, Failure> {
         let client = &*self.0;
         let can_call = || async { Ok(client.limits(&task.model).await?.tool_calls != Some(false)) };
         let room = client.prompt_room(client.limits(&task.model).await?).unwrap_or(usize::MAX);
-        let run = |conversation| Run { client, task, tools, meter, check, conversation, room }.finish();
+        let run =
+            |conversation| Run { client, task, tools, meter, check, conversation, room }.finish();
 
         let mut specs = if task.steps > 0 { tools.specs() } else { Vec::new() };
         specs.push(task.submit.clone());
@@ -51,7 +58,8 @@ async fn without_tools(task: &Task, tools: &Toolbox, room: usize) -> Conversatio
     let start = |prompt: &str| {
         let system = [task.system.clone(), vec![prompt!("no-tools").into()]].concat();
         let conversation = Conversation::new(&task.model, system, Vec::new());
-        let mut conversation = conversation.with_schema(&task.submit.name, task.submit.schema.clone());
+        let mut conversation =
+            conversation.with_schema(&task.submit.name, task.submit.schema.clone());
         conversation.user(prompt);
         conversation
     };
@@ -104,10 +112,15 @@ impl Run<'_> {
             let problem = match (unparsed, (self.check)(&values)) {
                 (Some(error), _) => format!("its arguments are not JSON ({error})"),
                 (_, Ok(())) => return Ok(values),
-                _ if submitted.is_empty() && !calls.is_empty() => "no more tool calls are allowed".into(),
+                _ if submitted.is_empty() && !calls.is_empty() => {
+                    "no more tool calls are allowed".into()
+                }
                 (_, Err(problem)) => problem,
             };
-            if calls.is_empty() && values.is_empty() && let Some(values) = self.extract(&turn.text).await? {
+            if calls.is_empty()
+                && values.is_empty()
+                && let Some(values) = self.extract(&turn.text).await?
+            {
                 return Ok(values);
             }
             if std::mem::replace(&mut is_repaired, true) {
@@ -124,7 +137,8 @@ impl Run<'_> {
             return (turn.calls.clone(), Vec::new());
         }
         let specs = self.tools.specs();
-        let names: Vec<_> = specs.iter().chain([&self.task.submit]).map(|spec| spec.name.as_str()).collect();
+        let names: Vec<_> =
+            specs.iter().chain([&self.task.submit]).map(|spec| spec.name.as_str()).collect();
         let written = reply::written(&turn.text, &names);
         let call = |(name, arguments)| Call { id: String::new(), name, arguments: Ok(arguments) };
         (written.calls.into_iter().map(call).collect(), written.values)
@@ -135,18 +149,28 @@ impl Run<'_> {
         tokens.saturating_mul(3).min(MAX_RESULTS_BYTES.saturating_sub(spent))
     }
 
-    async fn run_calls(&self, calls: &[Call], made: &mut Vec<(String, Value)>, spent: &mut usize) -> Vec<CallResult> {
+    async fn run_calls(
+        &self,
+        calls: &[Call],
+        made: &mut Vec<(String, Value)>,
+        spent: &mut usize,
+    ) -> Vec<CallResult> {
         let (mut results, mut free) = (Vec::new(), self.free_bytes(*spent));
         for (index, call) in calls.iter().enumerate() {
-            let outcome = match call.arguments.clone().map(|arguments| (call.name.clone(), arguments)) {
-                Err(error) => Err(format!("The arguments are not JSON: {error}")),
-                Ok(same) if made.contains(&same) => Err("You made this call before; its result is above.".into()),
-                Ok(_) if index >= MAX_CALLS_PER_TURN || free < 200 => Err("There is no room for more results.".into()),
-                Ok(new) => {
-                    made.push(new.clone());
-                    self.tools.call(&new.0, new.1).await.map(|text| clip(&text, free))
-                }
-            };
+            let outcome =
+                match call.arguments.clone().map(|arguments| (call.name.clone(), arguments)) {
+                    Err(error) => Err(format!("The arguments are not JSON: {error}")),
+                    Ok(same) if made.contains(&same) => {
+                        Err("You made this call before; its result is above.".into())
+                    }
+                    Ok(_) if index >= MAX_CALLS_PER_TURN || free < 200 => {
+                        Err("There is no room for more results.".into())
+                    }
+                    Ok(new) => {
+                        made.push(new.clone());
+                        self.tools.call(&new.0, new.1).await.map(|text| clip(&text, free))
+                    }
+                };
             let result = result(call, outcome);
             free = free.saturating_sub(result.text.len());
             *spent += result.text.len();
@@ -159,7 +183,11 @@ impl Run<'_> {
     fn reply(&mut self, results: Vec<CallResult>, as_text: bool, then: Option<String>) {
         let mut texts = Vec::new();
         match as_text {
-            true => texts.extend(results.iter().map(|it| format!("Result of {}:\n{}", it.name, fenced("", &it.text)))),
+            true => texts.extend(
+                results
+                    .iter()
+                    .map(|it| format!("Result of {}:\n{}", it.name, fenced("", &it.text))),
+            ),
             false => self.conversation.results(results),
         }
         texts.extend(then);
@@ -177,12 +205,18 @@ impl Run<'_> {
         let model = model_name(&self.client.settings, Role::Light);
         let conversation = Conversation::new(&model, vec![prompt!("extract").into()], Vec::new());
         let mut conversation = conversation.with_schema(&submit.name, submit.schema.clone());
-        conversation.user(format!("{}\n\nThe notes:\n{}", self.task.prompt, fenced("", &clip(prose, 8000))));
+        conversation.user(format!(
+            "{}\n\nThe notes:\n{}",
+            self.task.prompt,
+            fenced("", &clip(prose, 8000))
+        ));
         match self.client.turn(&mut conversation, self.meter).await {
             Ok(turn) => {
                 let (calls, mut values) = self.read(&turn);
                 values.extend(calls.into_iter().filter_map(|call| call.arguments.ok()));
-                Ok(reply::review(&values).is_ok_and(|draft| !draft.claims.is_empty()).then_some(values))
+                Ok(reply::review(&values)
+                    .is_ok_and(|draft| !draft.claims.is_empty())
+                    .then_some(values))
             }
             Err(Failure { kind: FailureKind::BadReply | FailureKind::TooLarge, .. }) => Ok(None),
             Err(failure) => Err(failure),

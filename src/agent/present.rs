@@ -33,8 +33,15 @@ pub fn guidance(brief: &Brief, lenses: &[&Lens], is_pull_request: bool) -> Vec<S
 }
 
 pub fn rules(brief: &Brief) -> String {
-    let files = brief.rules.iter().map(|rule| format!("\n<rules path={:?}>\n{}\n</rules>", rule.path, rule.text));
-    if brief.rules.is_empty() { String::new() } else { prompt!("rules").to_string() + &files.collect::<String>() }
+    let files = brief
+        .rules
+        .iter()
+        .map(|rule| format!("\n<rules path={:?}>\n{}\n</rules>", rule.path, rule.text));
+    if brief.rules.is_empty() {
+        String::new()
+    } else {
+        prompt!("rules").to_string() + &files.collect::<String>()
+    }
 }
 
 pub fn review(assignment: &Assignment, masks: &Masks) -> String {
@@ -51,7 +58,9 @@ pub fn review(assignment: &Assignment, masks: &Masks) -> String {
             let reason = reason.as_ref().map(|reason| one_line(reason, 300));
             json!({"path": finding.path, "title": finding.title, "reason": reason}).to_string()
         });
-        parts.push(prompt!("rejected").to_string() + &fenced("", &lines.collect::<Vec<_>>().join("\n")));
+        parts.push(
+            prompt!("rejected").to_string() + &fenced("", &lines.collect::<Vec<_>>().join("\n")),
+        );
     }
     parts.join("\n\n")
 }
@@ -63,7 +72,10 @@ fn outline(items: &[Item], masks: &Masks) -> Option<String> {
     let mut symbols: Vec<_> = outline.symbols().iter().filter(|symbol| symbol.depth < 2).collect();
     symbols.retain(|symbol| items.iter().all(|item| item.unit.name != symbol.name));
     symbols.sort_by_key(|symbol| symbol.lines.start.abs_diff(first.new_lines.start));
-    let names = symbols.iter().take(40).map(|symbol| format!("{}:{}", symbol.short_name, symbol.lines.start + 1));
+    let names = symbols
+        .iter()
+        .take(40)
+        .map(|symbol| format!("{}:{}", symbol.short_name, symbol.lines.start + 1));
     let names = one_line(&masks.mask(&names.collect::<Vec<_>>().join(" ")), MAX_OUTLINE_BYTES);
     (!names.is_empty()).then(|| format!("Also in {:?}: {names:?}", first.path))
 }
@@ -71,7 +83,11 @@ fn outline(items: &[Item], masks: &Masks) -> Option<String> {
 fn item(item: &Item, masks: &Masks) -> String {
     let mut text = unit(&item.unit, masks);
     if !item.earlier.is_empty() {
-        text += &format!("\n{}{}", prompt!("earlier"), claims(&item.earlier.iter().collect::<Vec<_>>(), false));
+        text += &format!(
+            "\n{}{}",
+            prompt!("earlier"),
+            claims(&item.earlier.iter().collect::<Vec<_>>(), false)
+        );
     }
     if let Some(edited) = item.edited.as_ref().filter(|it| it.len() < item.unit.new_lines.len()) {
         text += &format!("\n{}", prompt!("edited").trim().replace("{lines}", &ranges(edited)));
@@ -118,7 +134,8 @@ pub fn unit(unit: &Unit, masks: &Masks) -> String {
 /// One JSON object a line.
 pub fn claims(findings: &[&Finding], with_index: bool) -> String {
     let lines = findings.iter().enumerate().map(|(index, finding)| {
-        let evidence = finding.evidence.iter().map(|it| json!({"path": it.path, "quote": it.anchor.quote}));
+        let evidence =
+            finding.evidence.iter().map(|it| json!({"path": it.path, "quote": it.anchor.quote}));
         let mut claim = json!({
             "index": with_index.then_some(index),
             "path": finding.path,
@@ -129,7 +146,10 @@ pub fn claims(findings: &[&Finding], with_index: bool) -> String {
             "detail": finding.detail,
             "evidence": (!finding.evidence.is_empty()).then(|| evidence.collect::<Vec<_>>()),
         });
-        claim.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        claim
+            .as_object_mut()
+            .into_iter()
+            .for_each(|fields| fields.retain(|_, value| !value.is_null()));
         claim.to_string()
     });
     fenced("", &lines.collect::<Vec<_>>().join("\n"))

@@ -62,7 +62,11 @@ pub fn submit_verdicts() -> ToolSpec {
         ("reason", text()),
         ("verdict", one_of(&["keep", "downgrade", "refute"])),
     ]);
-    ToolSpec::new("submit_verdicts", "Ends the verification.", object([("verdicts", list(verdict))]))
+    ToolSpec::new(
+        "submit_verdicts",
+        "Ends the verification.",
+        object([("verdicts", list(verdict))]),
+    )
 }
 
 pub fn submit_answer() -> ToolSpec {

@@ -64,7 +64,8 @@ impl Assignment {
 
     fn has_outside_evidence(&self, finding: &Finding) -> bool {
         finding.evidence.iter().any(|evidence| {
-            let mut units = self.items.iter().map(|item| &item.unit).filter(|it| it.path == evidence.path);
+            let mut units =
+                self.items.iter().map(|item| &item.unit).filter(|it| it.path == evidence.path);
             units.all(|unit| {
                 let span = evidence.anchor.locate(&unit.new, 0..unit.new.as_str().len());
                 span.is_some_and(|span| !overlap(&unit.new.lines_of(&span), &unit.new_lines))
@@ -79,7 +80,9 @@ impl Agent {
         let units = || assignment.items.iter().map(|item| &item.unit);
         let lines: usize = units().map(|unit| unit.new_lines.len().max(unit.old_lines.len())).sum();
         let (role, steps) = match units().map(|unit| attention(unit).tier).max() {
-            Some(Tier::Deep) => (Role::Review, MOST_STEPS.min(DEEP_STEPS + lines / LINES_PER_EXTRA_STEP)),
+            Some(Tier::Deep) => {
+                (Role::Review, MOST_STEPS.min(DEEP_STEPS + lines / LINES_PER_EXTRA_STEP))
+            }
             _ => (Role::Light, LIGHT_STEPS),
         };
         let usual = model_name(&self.client.settings, role);
@@ -88,12 +91,15 @@ impl Agent {
             by_model.entry(lens.model.as_deref().unwrap_or(&usual)).or_default().push(lens);
         }
         let tasks = by_model.into_iter().map(|(model, lenses)| {
-            let guidance = present::guidance(&assignment.brief, &lenses, assignment.is_pull_request);
+            let guidance =
+                present::guidance(&assignment.brief, &lenses, assignment.is_pull_request);
             let task = Task {
                 model: model.into(),
                 system: [vec![prompt::REVIEW.into()], guidance].concat(),
                 prompt: present::review(assignment, &self.client.masks),
-                submit: prompt::submit_review(&lenses.iter().map(|it| it.name.as_str()).collect::<Vec<_>>()),
+                submit: prompt::submit_review(
+                    &lenses.iter().map(|it| it.name.as_str()).collect::<Vec<_>>(),
+                ),
                 steps,
                 related: related(units()),
             };
@@ -104,9 +110,11 @@ impl Agent {
 
     /// About how many input tokens the first turns take. Starts nothing.
     pub fn estimate(&self, assignment: &Assignment) -> usize {
-        let specs = Toolbox::new(assignment.snapshot.clone(), self.client.masks.clone(), &[]).specs();
+        let specs =
+            Toolbox::new(assignment.snapshot.clone(), self.client.masks.clone(), &[]).specs();
         let size = |(task, _): (Task, _)| {
-            let mut conversation = Conversation::new("", task.system, [specs.clone(), vec![task.submit]].concat());
+            let mut conversation =
+                Conversation::new("", task.system, [specs.clone(), vec![task.submit]].concat());
             conversation.user(task.prompt);
             conversation.estimated_tokens()
         };
@@ -117,12 +125,18 @@ impl Agent {
     pub fn unit_tokens(unit: &Unit) -> usize {
         let hunks = super::unit_hunks(unit);
         let removed: usize = hunks.iter().map(|hunk| unit.old.lines(hunk.old.clone()).len()).sum();
-        (unit.new_text().len() + removed + 5 * unit.new_lines.len() + unit.path.as_str().len()) / 3 + 10
+        (unit.new_text().len() + removed + 5 * unit.new_lines.len() + unit.path.as_str().len()) / 3
+            + 10
     }
 
-    pub async fn review(&self, assignment: &Assignment, meter: &Meter) -> Result<Reviewed, Failure> {
+    pub async fn review(
+        &self,
+        assignment: &Assignment,
+        meter: &Meter,
+    ) -> Result<Reviewed, Failure> {
         let tools = self.toolbox(&assignment.snapshot, Some(&assignment.brief)).await;
-        let mut reviewed = Reviewed { findings: vec![Vec::new(); assignment.items.len()], ..Reviewed::default() };
+        let mut reviewed =
+            Reviewed { findings: vec![Vec::new(); assignment.items.len()], ..Reviewed::default() };
         for (task, lenses) in self.tasks(assignment) {
             let names: Vec<_> = lenses.iter().map(|lens| lens.name.as_str()).collect();
             let meter = meter.part(&names.join("+"));
@@ -131,7 +145,8 @@ impl Agent {
             self.cite_again(assignment, &task, &tools, &meter, &mut found).await?;
             for (all, mut more) in reviewed.findings.iter_mut().zip(found) {
                 for finding in &mut more {
-                    let lens = lenses.iter().find(|lens| lens.name == finding.lens).unwrap_or(&lenses[0]);
+                    let lens =
+                        lenses.iter().find(|lens| lens.name == finding.lens).unwrap_or(&lenses[0]);
                     finding.lens = lens.name.clone();
                     finding.severity = lens.severity.unwrap_or(finding.severity);
                 }
@@ -146,13 +161,21 @@ impl Agent {
     }
 
     /// Runs a recorded task again, with tools that see the repository as it is now.
-    pub async fn replay(&self, task: &Task, snapshot: &Snapshot, meter: &Meter) -> Result<Vec<Finding>, Failure> {
+    pub async fn replay(
+        &self,
+        task: &Task,
+        snapshot: &Snapshot,
+        meter: &Meter,
+    ) -> Result<Vec<Finding>, Failure> {
         let draft = self.draft(task, &self.toolbox(snapshot, None).await, meter).await?;
         // The code may have changed since, so the quotes are given as the model wrote them.
         let finding = |claim: reply::Claim| {
             let path = RepoPath::new(&claim.at.path)?;
             let anchor = Some(Anchor { quote: claim.at.quote, place: Default::default() });
-            Some(Finding { anchor, ..Finding::new(&path, claim.severity, &claim.category, claim.title, claim.detail) })
+            Some(Finding {
+                anchor,
+                ..Finding::new(&path, claim.severity, &claim.category, claim.title, claim.detail)
+            })
         };
         Ok(draft.claims.into_iter().filter_map(finding).collect())
     }
@@ -182,8 +205,12 @@ impl Agent {
         meter: &Meter,
         found: &mut [Vec<Finding>],
     ) -> Result<(), Failure> {
-        let is_weak = |it: &Finding| it.category == CONVENTION && !assignment.has_outside_evidence(it);
-        let weak: Vec<_> = found.iter_mut().flat_map(|all| all.extract_if(.., |it| is_weak(it)).collect::<Vec<_>>()).collect();
+        let is_weak =
+            |it: &Finding| it.category == CONVENTION && !assignment.has_outside_evidence(it);
+        let weak: Vec<_> = found
+            .iter_mut()
+            .flat_map(|all| all.extract_if(.., |it| is_weak(it)).collect::<Vec<_>>())
+            .collect();
         if weak.is_empty() {
             return Ok(());
         }
@@ -193,7 +220,8 @@ impl Agent {
             passages += &tools.call("search_conventions", query).await.unwrap_or_default();
         }
         let claims = present::claims(&weak.iter().collect::<Vec<_>>(), false);
-        let prompt = format!("{}\n\n{}{claims}\n{}", task.prompt, prompt!("cite"), fenced("", &passages));
+        let prompt =
+            format!("{}\n\n{}{claims}\n{}", task.prompt, prompt!("cite"), fenced("", &passages));
         let draft = self.draft(&Task { prompt, steps: 1, ..task.clone() }, tools, meter).await?;
         for (all, again) in found.iter_mut().zip(self.anchored(assignment, &draft)) {
             all.extend(again.into_iter().filter(|it| it.category == CONVENTION && !is_weak(it)));
@@ -204,9 +232,15 @@ impl Agent {
 
 /// The units' own names, for their callers, and then what they call.
 pub fn related<'a>(units: impl Iterator<Item = &'a Unit> + Clone) -> Vec<String> {
-    static CALL: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?-u:(\w{4,})\()").expect("a fixed pattern"));
-    let own = units.clone().filter(|unit| !unit.old_lines.is_empty()).filter_map(|it| it.name.rsplit('.').next());
-    let called = units.flat_map(|unit| CALL.find_iter(unit.new_text())).map(|it| it.as_str().trim_end_matches('('));
+    static CALL: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?-u:(\w{4,})\()").expect("a fixed pattern"));
+    let own = units
+        .clone()
+        .filter(|unit| !unit.old_lines.is_empty())
+        .filter_map(|it| it.name.rsplit('.').next());
+    let called = units
+        .flat_map(|unit| CALL.find_iter(unit.new_text()))
+        .map(|it| it.as_str().trim_end_matches('('));
     let mut seen = BTreeSet::from([""]);
     own.chain(called).filter(|name| seen.insert(name)).take(MAX_RELATED).map(String::from).collect()
 }

@@ -41,9 +41,11 @@ impl Scene<'_> {
         let lower = path.as_str().to_lowercase();
         let bare = lower.strip_prefix("a/").or(lower.strip_prefix("b/")).unwrap_or(&lower);
         let ending = format!("/{bare}");
-        let mut alike = self.units.iter().map(|unit| &unit.path).filter(|known| {
-            format!("/{}", known.as_str().to_lowercase()).ends_with(&ending)
-        });
+        let mut alike = self
+            .units
+            .iter()
+            .map(|unit| &unit.path)
+            .filter(|known| format!("/{}", known.as_str().to_lowercase()).ends_with(&ending));
         match alike.next() {
             Some(first) if alike.all(|other| other == first) => Some(first.clone()),
             _ => Some(path),

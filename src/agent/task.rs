@@ -28,5 +28,11 @@ pub type Check<'a> = &'a (dyn Fn(&[Value]) -> Result<(), String> + Sync);
 #[async_trait]
 pub trait Reviewer: Send + Sync {
     /// The JSON values of an answer that passed `check`.
-    async fn answer(&self, task: &Task, tools: &Toolbox, meter: &Meter, check: Check<'_>) -> Result<Vec<Value>, Failure>;
+    async fn answer(
+        &self,
+        task: &Task,
+        tools: &Toolbox,
+        meter: &Meter,
+        check: Check<'_>,
+    ) -> Result<Vec<Value>, Failure>;
 }

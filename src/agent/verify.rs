@@ -36,13 +36,16 @@ impl Agent {
         parts.extend(match occasion {
             Occasion::Found => None,
             Occasion::EvidenceChanged => Some(prompt!("recheck").into()),
-            Occasion::Rebuttal(text) => {
-                Some(prompt!("rebuttal").to_string() + &fenced("", &paragraphs(&masks.mask(text), MAX_REBUTTAL_BYTES)))
-            }
+            Occasion::Rebuttal(text) => Some(
+                prompt!("rebuttal").to_string()
+                    + &fenced("", &paragraphs(&masks.mask(text), MAX_REBUTTAL_BYTES)),
+            ),
         });
         // What the team asked for must not be refuted as a matter of style.
-        let lenses = brief.lenses.iter().filter(|lens| findings.iter().any(|it| it.lens == lens.name));
-        let guidance = present::guidance(brief, &lenses.map(|lens| &**lens).collect::<Vec<_>>(), false);
+        let lenses =
+            brief.lenses.iter().filter(|lens| findings.iter().any(|it| it.lens == lens.name));
+        let guidance =
+            present::guidance(brief, &lenses.map(|lens| &**lens).collect::<Vec<_>>(), false);
         let task = Task {
             model: model_name(&self.client.settings, Role::Verify),
             system: [vec![prompt::VERIFY.into()], guidance].concat(),

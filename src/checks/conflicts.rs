@@ -6,7 +6,10 @@ use crate::finding::Severity;
 pub(super) fn check(file: &File) -> Vec<Spotted> {
     let extension = file.path.extension();
     let is_marker = |line: &str| line.starts_with("<<<<<<< ") || line.starts_with(">>>>>>> ");
-    if matches!(&*extension, "diff" | "patch" | "rej") || file.is_fixture() || !file.added_lines().any(|it| is_marker(it.1)) {
+    if matches!(&*extension, "diff" | "patch" | "rej")
+        || file.is_fixture()
+        || !file.added_lines().any(|it| is_marker(it.1))
+    {
         return Vec::new();
     }
     let is_markdown = matches!(&*extension, "md" | "mdx" | "markdown");
@@ -17,7 +20,8 @@ pub(super) fn check(file: &File) -> Vec<Spotted> {
             continue;
         }
         // One finding for a conflict: on its first marker, or on a last one that was left alone.
-        let closes = std::mem::replace(&mut in_conflict, text.starts_with('<')) && text.starts_with('>');
+        let closes =
+            std::mem::replace(&mut in_conflict, text.starts_with('<')) && text.starts_with('>');
         let span = file.new.trimmed(line);
         let is_text = !file.outline.is_code(span.start) && file.outline.error_count() == 0;
         if !closes && !is_text && file.is_added(line) {

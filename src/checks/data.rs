@@ -22,18 +22,26 @@ pub(super) fn check(file: &File) -> Vec<Spotted> {
         _ => return Vec::new(),
     };
     let is_blank = |text: &Source| text.as_str().trim().is_empty();
-    let is_template = ["{{", "{%", "<%"].iter().any(|mark| file.new.as_str().replace("${{", "").contains(mark));
+    let is_template =
+        ["{{", "{%", "<%"].iter().any(|mark| file.new.as_str().replace("${{", "").contains(mark));
     if is_blank(file.new) || is_template || file.is_fixture() {
         return Vec::new();
     }
     let error = parse(file.new).filter(|_| match is_blank(file.old) {
         // Nothing says that a new file's reader is strict.
-        true => format != "JSON" || json_with_comments(file.new).is_some() || file.path.file_name() == "package.json",
+        true => {
+            format != "JSON"
+                || json_with_comments(file.new).is_some()
+                || file.path.file_name() == "package.json"
+        }
         false => parse(file.old).is_none(),
     });
     let spotted = error.and_then(|(line, cause)| {
         let line = line.min(file.new.line_count() - 1);
-        let line = (0..=line).rev().chain(line..file.new.line_count()).find(|&it| !file.new.line(it).trim().is_empty())?;
+        let line = (0..=line)
+            .rev()
+            .chain(line..file.new.line_count())
+            .find(|&it| !file.new.line(it).trim().is_empty())?;
         Some(Spotted {
             span: file.new.trimmed(line),
             severity: Severity::High,
@@ -48,8 +56,19 @@ pub(super) fn check(file: &File) -> Vec<Spotted> {
 
 fn allows_comments(file: &File) -> bool {
     let path = file.path.as_str().to_lowercase();
-    let known = ["tsconfig", "jsconfig", ".vscode/", ".zed/", "devcontainer", "eslintrc", "appsettings", "deno.json", "turbo.json"];
-    known.iter().any(|name| path.contains(name)) || file.old.line_count() > 0 && json(file.old).is_some()
+    let known = [
+        "tsconfig",
+        "jsconfig",
+        ".vscode/",
+        ".zed/",
+        "devcontainer",
+        "eslintrc",
+        "appsettings",
+        "deno.json",
+        "turbo.json",
+    ];
+    known.iter().any(|name| path.contains(name))
+        || file.old.line_count() > 0 && json(file.old).is_some()
 }
 
 fn json(text: &Source) -> Option<Error> {
@@ -60,15 +79,18 @@ fn json(text: &Source) -> Option<Error> {
 
 fn json_with_comments(text: &Source) -> Option<Error> {
     static PASSES: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-        [r"//[^\n]*|/\*(?s:.*?)\*/", r",(\s*[\]}])"]
-            .map(|extra| Regex::new(&format!(r#"("(?:[^"\\\n]|\\.)*")|{extra}"#)).expect("a fixed pattern"))
+        [r"//[^\n]*|/\*(?s:.*?)\*/", r",(\s*[\]}])"].map(|extra| {
+            Regex::new(&format!(r#"("(?:[^"\\\n]|\\.)*")|{extra}"#)).expect("a fixed pattern")
+        })
     });
     // Keeps strings, closing brackets and the number of lines.
     let keep = |found: &Captures| match found.iter().skip(1).flatten().next() {
         Some(kept) => kept.as_str().into(),
         None => "\n".repeat(found[0].matches('\n').count()),
     };
-    let plain = PASSES.iter().fold(text.as_str().to_string(), |text, pass| pass.replace_all(&text, keep).into());
+    let plain = PASSES
+        .iter()
+        .fold(text.as_str().to_string(), |text, pass| pass.replace_all(&text, keep).into());
     json(&Source::new(&plain))
 }
 
@@ -81,11 +103,16 @@ fn yaml(text: &Source) -> Option<Error> {
     let mut events = saphyr_parser::Parser::new_from_str(text.as_str());
     let error = events.find_map(Result::err)?;
     // Most readers allow these, although the specification does not.
-    let is_pedantic = ["invalid indentation", "wrongly indented"].iter().any(|it| error.info().contains(it));
+    let is_pedantic =
+        ["invalid indentation", "wrongly indented"].iter().any(|it| error.info().contains(it));
     let breaks_later = || {
         let (quotes, line) = (text.as_str(), text.line(error.marker().line().saturating_sub(1)));
         let count = |c: char| quotes.matches(c).count();
-        line.contains('\t') || count('"') % 2 == 1 || count('[') != count(']') || count('{') != count('}')
+        line.contains('\t')
+            || count('"') % 2 == 1
+            || count('[') != count(']')
+            || count('{') != count('}')
     };
-    (!is_pedantic || breaks_later()).then(|| (error.marker().line().saturating_sub(1), error.info().into()))
+    (!is_pedantic || breaks_later())
+        .then(|| (error.marker().line().saturating_sub(1), error.info().into()))
 }

@@ -16,7 +16,9 @@ struct Patterns {
 }
 
 fn patterns(debugger: &str, focus: &str) -> Patterns {
-    let compile = |text: &str, pattern: String| (!text.is_empty()).then(|| Regex::new(&pattern).expect("a fixed pattern"));
+    let compile = |text: &str, pattern: String| {
+        (!text.is_empty()).then(|| Regex::new(&pattern).expect("a fixed pattern"))
+    };
     Patterns {
         debugger: compile(debugger, format!(r"^(?:{debugger})\s*;?\s*(?:(?://|#).*)?$")),
         focus: compile(focus, format!("^(?:{focus})")),
@@ -44,15 +46,41 @@ fn patterns_of(language: Language) -> Option<&'static Patterns> {
             patterns(r"xdebug_break\(\)|dd\(\$\w+\)", ""),
         ]
     });
-    let others = [Language::Python, Language::Ruby, Language::Rust, Language::Go, Language::CSharp, Language::Php];
+    let others = [
+        Language::Python,
+        Language::Ruby,
+        Language::Rust,
+        Language::Go,
+        Language::CSharp,
+        Language::Php,
+    ];
     let index = others.iter().position(|other| *other == language).map(|index| index + 1);
     ALL.get(index.or(language.is_ecmascript().then_some(0))?)
 }
 
 pub(super) fn check(file: &File) -> Vec<Spotted> {
     // Compiling the patterns takes longer than a review of most files.
-    let hints = ["debug", "Debug", "reakpoint", "set_trace", "binding.", "byebug", "dbg!", "dd($", ".only", "fit", "fdesc", "fcont", "FIt", "FDesc", "FCont"];
-    let suspects = file.added.iter().filter(|&&line| hints.iter().any(|hint| file.new.line(line).contains(hint)));
+    let hints = [
+        "debug",
+        "Debug",
+        "reakpoint",
+        "set_trace",
+        "binding.",
+        "byebug",
+        "dbg!",
+        "dd($",
+        ".only",
+        "fit",
+        "fdesc",
+        "fcont",
+        "FIt",
+        "FDesc",
+        "FCont",
+    ];
+    let suspects = file
+        .added
+        .iter()
+        .filter(|&&line| hints.iter().any(|hint| file.new.line(line).contains(hint)));
     suspects.filter(|_| !file.is_fixture()).filter_map(|&line| on_line(file, line)).collect()
 }
 
@@ -68,8 +96,12 @@ fn on_line(file: &File, line: usize) -> Option<Spotted> {
         }
         // Without its only statement, a branch would swallow the next one or stop parsing.
         let indent = |line: usize| file.new.trimmed(line).start - file.new.line_start(line);
-        let next = (line + 1..file.new.line_count()).find(|&it| !file.new.line(it).trim().is_empty());
-        let is_whole_body = !above.ends_with(['{', ';']) && line > 0 && indent(line - 1) < indent(line) && !above.is_empty()
+        let next =
+            (line + 1..file.new.line_count()).find(|&it| !file.new.line(it).trim().is_empty());
+        let is_whole_body = !above.ends_with(['{', ';'])
+            && line > 0
+            && indent(line - 1) < indent(line)
+            && !above.is_empty()
             && next.is_none_or(|next| indent(next) < indent(line));
         return Some(Spotted {
             span,

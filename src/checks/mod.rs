@@ -45,9 +45,17 @@ impl<'a> File<'a> {
             *removed.entry(old.line(line).trim()).or_default() += 1;
         }
         let mut is_moved = |line: usize| {
-            removed.get_mut(new.line(line).trim()).filter(|left| **left > 0).map(|left| *left -= 1).is_some()
+            removed
+                .get_mut(new.line(line).trim())
+                .filter(|left| **left > 0)
+                .map(|left| *left -= 1)
+                .is_some()
         };
-        let added = hunks.iter().flat_map(|hunk| hunk.new.clone()).filter(|&line| !is_moved(line)).collect();
+        let added = hunks
+            .iter()
+            .flat_map(|hunk| hunk.new.clone())
+            .filter(|&line| !is_moved(line))
+            .collect();
         Self { path, old, new, outline, added }
     }
 
@@ -70,8 +78,10 @@ impl<'a> File<'a> {
 
     /// Each finding with its span in the new text. Quotes are not masked yet.
     pub fn check(&self) -> Vec<(Finding, Span)> {
-        let checks = [conflicts::check, credentials::check, leftovers::check, direction::check, data::check];
-        let spotted = checks.into_iter().flat_map(|check| check(self).into_iter().take(MAX_PER_CHECK));
+        let checks =
+            [conflicts::check, credentials::check, leftovers::check, direction::check, data::check];
+        let spotted =
+            checks.into_iter().flat_map(|check| check(self).into_iter().take(MAX_PER_CHECK));
         spotted.map(|spotted| self.finding(spotted)).collect()
     }
 
@@ -80,20 +90,35 @@ impl<'a> File<'a> {
         let anchor = |span: &Span| Anchor::new(self.new, 0..self.new.as_str().len(), span);
         let keeps_parsing = |(span, new): &(Span, String)| {
             let fixed = self.new.edited(&[(span.clone(), new)]);
-            fixed.is_some_and(|it| Outline::of(self.path, &it).error_count() <= self.outline.error_count())
+            fixed.is_some_and(|it| {
+                Outline::of(self.path, &it).error_count() <= self.outline.error_count()
+            })
         };
         let fix = fix.filter(keeps_parsing);
         let symbol = self.outline.symbol_at(self.new.line_of(span.start));
         let finding = Finding {
             symbol: symbol.map(|symbol| symbol.name.clone()).unwrap_or_default(),
             anchor: Some(anchor(&span)),
-            fix: fix.into_iter().map(|(old, new)| Edit { path: self.path.clone(), old: anchor(&old), new }).collect(),
+            fix: fix
+                .into_iter()
+                .map(|(old, new)| Edit { path: self.path.clone(), old: anchor(&old), new })
+                .collect(),
             ..blank(self.path, severity, category, title, detail)
         };
         (finding, span)
     }
 }
 
-fn blank(path: &RepoPath, severity: Severity, category: &str, title: String, detail: String) -> Finding {
-    Finding { lens: CHECKS_LENS.into(), verified: true, ..Finding::new(path, severity, category, title, detail) }
+fn blank(
+    path: &RepoPath,
+    severity: Severity,
+    category: &str,
+    title: String,
+    detail: String,
+) -> Finding {
+    Finding {
+        lens: CHECKS_LENS.into(),
+        verified: true,
+        ..Finding::new(path, severity, category, title, detail)
+    }
 }

@@ -78,20 +78,27 @@ impl Cli {
     pub fn definition() -> clap::Command {
         let command = <Self as clap::CommandFactory>::command();
         let flags = Self::other_settings(&command).into_iter().map(|key| {
-            let flag = clap::Arg::new(key.clone()).long(key.replace('_', "-")).global(true).hide(true);
+            let flag =
+                clap::Arg::new(key.clone()).long(key.replace('_', "-")).global(true).hide(true);
             let is_switch = Settings::is_switch(&key);
-            flag.num_args(usize::from(!is_switch)..=1).require_equals(is_switch).default_missing_value("true")
+            flag.num_args(usize::from(!is_switch)..=1)
+                .require_equals(is_switch)
+                .default_missing_value("true")
         });
         command.args(flags.collect::<Vec<_>>())
     }
 
     fn other_settings(command: &clap::Command) -> Vec<String> {
-        let is_declared = |key: &String| command.get_arguments().any(|flag| flag.get_id() == key && !flag.is_hide_set());
+        let is_declared = |key: &String| {
+            command.get_arguments().any(|flag| flag.get_id() == key && !flag.is_hide_set())
+        };
         Settings::keys().filter(|key| !is_declared(key)).collect()
     }
 
     pub fn overrides(&self, matches: &clap::ArgMatches) -> Overrides {
-        let Ok(Value::Object(mut flags)) = serde_json::to_value(&self.settings) else { return Overrides::default() };
+        let Ok(Value::Object(mut flags)) = serde_json::to_value(&self.settings) else {
+            return Overrides::default();
+        };
         for key in Settings::keys() {
             if let Ok(Some(value)) = matches.try_get_one::<String>(&key) {
                 flags.insert(key, value.clone().into());
@@ -99,7 +106,9 @@ impl Cli {
         }
         flags.retain(|_, value| !value.is_null());
         flags.extend(self.settings.no_verify.then(|| ("verify".into(), false.into())));
-        flags.extend(self.settings.set.iter().map(|(key, value)| (key.clone(), value.clone().into())));
+        flags.extend(
+            self.settings.set.iter().map(|(key, value)| (key.clone(), value.clone().into())),
+        );
         let config_file = self.config.as_ref().and_then(|file| std::path::absolute(file).ok());
         Overrides { config_file, editor: Map::new(), flags }
     }
@@ -289,7 +298,8 @@ pub struct ServeArgs {
 }
 
 fn forge_kind(name: &str) -> Result<ForgeKind, &'static str> {
-    serde_json::from_value(name.to_lowercase().into()).map_err(|_| "expected github, gitlab, gitea, bitbucket or azure")
+    serde_json::from_value(name.to_lowercase().into())
+        .map_err(|_| "expected github, gitlab, gitea, bitbucket or azure")
 }
 
 #[derive(Args)]
@@ -356,7 +366,12 @@ impl GateArgs {
             // A score given alone is the whole gate.
             None => self.fail_above.is_none().then_some(Severity::High),
         };
-        Gate { fail_on, fail_above: self.fail_above, fail_on_error: self.on_error == OnError::Fail, on_budget: settings.on_budget }
+        Gate {
+            fail_on,
+            fail_above: self.fail_above,
+            fail_on_error: self.on_error == OnError::Fail,
+            on_budget: settings.on_budget,
+        }
     }
 }
 

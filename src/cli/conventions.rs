@@ -36,21 +36,39 @@ fn update(context: &Context, project: &Project, with_vectors: bool) -> Result<us
 
 pub async fn index(context: &Context, must_download: bool) -> Result<()> {
     let (terminal, project) = (&context.terminal, context.project()?);
-    ensure!(!must_download || cfg!(feature = "embeddings"), "this build has no `embeddings` feature");
-    let can_offer = cfg!(feature = "embeddings") && terminal.can_ask() && project.index.lacks_embeddings().is_some();
-    let question = format!("Download all-MiniLM-L6-v2 ({MODEL_MEGABYTES} MB) from Hugging Face, to search by meaning too?");
-    if must_download || can_offer && project.store().first_time("embeddings") && terminal.confirm(&question)? {
+    ensure!(
+        !must_download || cfg!(feature = "embeddings"),
+        "this build has no `embeddings` feature"
+    );
+    let can_offer = cfg!(feature = "embeddings")
+        && terminal.can_ask()
+        && project.index.lacks_embeddings().is_some();
+    let question = format!(
+        "Download all-MiniLM-L6-v2 ({MODEL_MEGABYTES} MB) from Hugging Face, to search by meaning too?"
+    );
+    if must_download
+        || can_offer && project.store().first_time("embeddings") && terminal.confirm(&question)?
+    {
         let bar = terminal.progress("Downloading, in MB:");
         bar.set_length(MODEL_MEGABYTES as u64);
-        let downloaded = download_model(project.store(), |bytes| bar.set_position(bytes as u64 / 1_000_000)).await;
+        let downloaded =
+            download_model(project.store(), |bytes| bar.set_position(bytes as u64 / 1_000_000))
+                .await;
         if let Err(error) = downloaded.context("The embedding model was not downloaded") {
             terminal.warn(&format!("{error:#}"));
         }
     }
     let redone = update(context, &project, true)?;
     let counts = project.index.counts()?;
-    let method = project.index.lacks_embeddings().map_or("words (BM25) and meaning".into(), |why| format!("words (BM25) alone: {why}"));
-    let [redone, files, passages] = [(redone, "file"), (counts.files as usize, "file"), (counts.chunks as usize, "passage")].map(|(n, noun)| words::count(n, noun));
-    terminal.print(&format!("Indexed {redone}. The index has {passages} of {files}.\nSearch is by {method}."));
+    let method = project
+        .index
+        .lacks_embeddings()
+        .map_or("words (BM25) and meaning".into(), |why| format!("words (BM25) alone: {why}"));
+    let [redone, files, passages] =
+        [(redone, "file"), (counts.files as usize, "file"), (counts.chunks as usize, "passage")]
+            .map(|(n, noun)| words::count(n, noun));
+    terminal.print(&format!(
+        "Indexed {redone}. The index has {passages} of {files}.\nSearch is by {method}."
+    ));
     Ok(())
 }

@@ -19,7 +19,10 @@ const BASE: [(&str, &str); 4] = [
         "from shop.prices import format_price, total\n\n\ndef receipt(items):\n    \
          return f\"Total: {format_price(total(items))}\"\n",
     ),
-    ("web/cart.test.js", "test('an empty cart costs nothing', () => {\n  expect(total([])).toBe(0);\n});\n"),
+    (
+        "web/cart.test.js",
+        "test('an empty cart costs nothing', () => {\n  expect(total([])).toBe(0);\n});\n",
+    ),
     ("web/rates.json", "{\n  \"vat\": 0.2\n}\n"),
 ];
 
@@ -42,13 +45,25 @@ const BRANCH: [(&str, &str); 3] = [
 
 fn create(dir: &Path) -> Result<()> {
     let write = |files: &[(&str, &str)]| {
-        files.iter().try_for_each(|(path, text)| crate::workspace::replace_file(&dir.join(path), text.as_bytes()))
+        files.iter().try_for_each(|(path, text)| {
+            crate::workspace::replace_file(&dir.join(path), text.as_bytes())
+        })
     };
     write(&BASE)?;
-    let who = ["-c", "user.name=sidelong demo", "-c", "user.email=demo@example.invalid", "-c", "commit.gpgsign=false"];
+    let who = [
+        "-c",
+        "user.name=sidelong demo",
+        "-c",
+        "user.email=demo@example.invalid",
+        "-c",
+        "commit.gpgsign=false",
+    ];
     Repository::run_in(dir, &["init", "--quiet", "--initial-branch=main"])?;
     Repository::run_in(dir, &["add", "--all", "--force"])?;
-    Repository::run_in(dir, &[&who[..], &["commit", "--quiet", "--message=Add the shop"]].concat())?;
+    Repository::run_in(
+        dir,
+        &[&who[..], &["commit", "--quiet", "--message=Add the shop"]].concat(),
+    )?;
     Repository::run_in(dir, &["checkout", "--quiet", "-b", "discounts"])?;
     write(&BRANCH)
 }
@@ -58,12 +73,20 @@ pub async fn demo(context: &Context, place: Option<PathBuf>) -> Result<u8> {
         Some(dir) => std::path::absolute(dir)?,
         None => tempfile::Builder::new().prefix("sidelong-demo-").tempdir()?.keep(),
     };
-    ensure!(dir.read_dir().map_or(!dir.exists(), |mut it| it.next().is_none()), "{} is not an empty folder", dir.display());
+    ensure!(
+        dir.read_dir().map_or(!dir.exists(), |mut it| it.next().is_none()),
+        "{} is not an empty folder",
+        dir.display()
+    );
     create(&dir)?;
     let context = Context { dir: dir.clone(), ..context.clone() };
     let (view, report) = review::run(&context, &context.view()?, false).await?;
     review::print(&context, &report, &Gate::default(), Format::Text);
-    let model = if view.has_model() { "" } else { "\nIt has two more flaws that only a model finds: run `sidelong init`, then `sidelong review` there." };
+    let model = if view.has_model() {
+        ""
+    } else {
+        "\nIt has two more flaws that only a model finds: run `sidelong init`, then `sidelong review` there."
+    };
     context.terminal.note(&format!("\nThe repository is in {}. Open it in your editor, or try `sidelong fix --all` there.{model}", dir.display()));
     // Findings are the point here, so they are no failure.
     Ok(if report.failures.is_empty() { PASSED } else { INCOMPLETE })

@@ -46,16 +46,22 @@ pub async fn doctor(context: &Context) -> Result<u8> {
     engine.store.take_warnings().iter().for_each(|warning| found.note("store", warning));
 
     match loaded.settings.provider {
-        Provider::None => found.note("provider", "None is set, so only the checks run. `sidelong init` sets one up"),
+        Provider::None => found
+            .note("provider", "None is set, so only the checks run. `sidelong init` sets one up"),
         Provider::Editor => found.note("provider", "`editor` answers only inside VS Code"),
         provider => match init::try_provider(&engine, &loaded.settings).await {
-            Ok(usage) => found.fine("provider", &format!("{provider} answered a test request: {usage}")),
+            Ok(usage) => {
+                found.fine("provider", &format!("{provider} answered a test request: {usage}"))
+            }
             Err(error) => found.fault("provider", &format!("{error:#}")),
         },
     }
 
     if find_program("sidelong").is_none() {
-        found.note("editors", "`sidelong` is not on PATH, where editors look for it. Add its folder to PATH");
+        found.note(
+            "editors",
+            "`sidelong` is not on PATH, where editors look for it. Add its folder to PATH",
+        );
     }
     for editor in Editor::ALL.into_iter().filter(|editor| editor.program().is_some()) {
         let name = editor.name();
@@ -82,7 +88,12 @@ fn repository(found: &mut Findings, engine: &Engine) -> Loaded {
         Ok(basis) => {
             let base = &basis.comparison.base;
             found.fine("base", &words::base(base));
-            base.nearer.iter().for_each(|name| found.note("base", &format!("{name} is nearer. For a stack, run `sidelong base {name}`")));
+            base.nearer.iter().for_each(|name| {
+                found.note(
+                    "base",
+                    &format!("{name} is nearer. For a stack, run `sidelong base {name}`"),
+                )
+            });
             basis.warnings.iter().for_each(|warning| found.note("rules", warning));
             match &basis.guidance {
                 Ok(guidance) => found.fine("lenses", &guidance.lens_names().join(", ")),
@@ -97,7 +108,11 @@ fn settings(found: &mut Findings, engine: &Engine, loaded: &Loaded) {
     let values = serde_json::to_value(&loaded.settings).unwrap_or_default();
     for (key, source) in &loaded.sources {
         // A command may have a secret written into it.
-        let value = if key == "api_key_command" { "…".into() } else { engine.masks.mask(&values[key].to_string()) };
+        let value = if key == "api_key_command" {
+            "…".into()
+        } else {
+            engine.masks.mask(&values[key].to_string())
+        };
         found.fine("settings", &format!("{key} = {value}, from {source}"));
     }
     if loaded.sources.is_empty() && loaded.errors.is_empty() {

@@ -23,13 +23,18 @@ pub fn show(context: &Context, view: &View, args: &ReviewArgs) -> Result<()> {
         let (id, attention) = (UnitId::of(&it.unit), it.attention);
         let (tier, reason) = match it.coverage {
             _ if over.contains_key(&id) => ("skip", "over `max_diff_tokens`"),
-            Coverage::Skipped if it.reason != Some("checks only") => (Tier::Skip.as_str(), it.reason.unwrap_or("")),
+            Coverage::Skipped if it.reason != Some("checks only") => {
+                (Tier::Skip.as_str(), it.reason.unwrap_or(""))
+            }
             Coverage::Cached if !sent.contains(&id) => ("cached", "reviewed before"),
             _ => (attention.tier.as_str(), attention.reason),
         };
         (tier, reason, Agent::unit_tokens(&it.unit), sent.contains(&id))
     };
-    let skipped = view.files.iter().filter_map(|file| Some((&file.change().path, file.change().skipped.as_ref()?)));
+    let skipped = view
+        .files
+        .iter()
+        .filter_map(|file| Some((&file.change().path, file.change().skipped.as_ref()?)));
     let total: usize = requests.iter().sum();
 
     if args.output.format == Some(Format::Json) {
@@ -38,17 +43,27 @@ pub fn show(context: &Context, view: &View, args: &ReviewArgs) -> Result<()> {
             json!({"path": unit.path, "symbol": unit.name, "start_line": unit.new_lines.start + 1, "end_line": unit.new_lines.end,
                 "tier": tier, "reason": reason, "tokens": tokens, "send": is_sent})
         });
-        let skipped: Vec<_> = skipped.map(|(path, reason)| json!({"path": path, "reason": reason})).collect();
+        let skipped: Vec<_> =
+            skipped.map(|(path, reason)| json!({"path": path, "reason": reason})).collect();
         let plan = json!({"units": units.collect::<Vec<_>>(), "skipped": skipped, "requests": requests.len(), "input_tokens": total});
         context.terminal.print(&report::json_text(&plan));
         return Ok(());
     }
     let units = view.units().map(|it| {
         let (unit, (tier, reason, tokens, _)) = (&it.unit, plan(it));
-        let place = if unit.is_deletion() { format!("{} (removed)", unit.path) } else { words::lines(&unit.path, &unit.new_lines) };
-        (format!("{place} {}", unit.name), format!("{tier}: {reason}, about {} tokens", words::number(tokens as u64)))
+        let place = if unit.is_deletion() {
+            format!("{} (removed)", unit.path)
+        } else {
+            words::lines(&unit.path, &unit.new_lines)
+        };
+        (
+            format!("{place} {}", unit.name),
+            format!("{tier}: {reason}, about {} tokens", words::number(tokens as u64)),
+        )
     });
-    let rows: Vec<_> = units.chain(skipped.map(|(path, reason)| (path.to_string(), format!("skip: {reason}")))).collect();
+    let rows: Vec<_> = units
+        .chain(skipped.map(|(path, reason)| (path.to_string(), format!("skip: {reason}"))))
+        .collect();
     let ending = match requests.len() {
         0 if !view.has_model() => "No provider is set, so nothing would be sent.".into(),
         0 => "Nothing would be sent.".into(),

@@ -10,7 +10,12 @@ use crate::report::{self, words};
 pub fn fix(context: &Context, ids: &[String], all: bool) -> Result<u8> {
     let (terminal, first) = (&context.terminal, context.view()?);
     let chosen: Vec<_> = match all {
-        true => first.findings.iter().filter(|it| it.state == State::Open && !it.fix.is_empty()).cloned().collect(),
+        true => first
+            .findings
+            .iter()
+            .filter(|it| it.state == State::Open && !it.fix.is_empty())
+            .cloned()
+            .collect(),
         false => ids.iter().map(|id| first.find(id)).collect::<Result<_>>()?,
     };
     if chosen.is_empty() {
@@ -20,12 +25,24 @@ pub fn fix(context: &Context, ids: &[String], all: bool) -> Result<u8> {
     for wanted in &chosen {
         let finding = &wanted.finding;
         // Each fix moves the text under the next, and equal findings pass their ids on.
-        let is_it = |it: &&crate::review::Placed| it.state == State::Open && (&it.finding.path, &it.finding.symbol, &it.finding.title) == (&finding.path, &finding.symbol, &finding.title);
-        let twin = || view.findings.iter().filter(is_it).find(|it| all && !it.fix.is_empty()).cloned();
+        let is_it = |it: &&crate::review::Placed| {
+            it.state == State::Open
+                && (&it.finding.path, &it.finding.symbol, &it.finding.title)
+                    == (&finding.path, &finding.symbol, &finding.title)
+        };
+        let twin =
+            || view.findings.iter().filter(is_it).find(|it| all && !it.fix.is_empty()).cloned();
         let placed = view.find(&finding.id).ok().filter(|it| it.state == State::Open).or_else(twin);
-        let applied = placed.ok_or_else(|| anyhow::anyhow!("{} is not open", finding.id)).and_then(|it| view.apply_fix(&it));
+        let applied = placed
+            .ok_or_else(|| anyhow::anyhow!("{} is not open", finding.id))
+            .and_then(|it| view.apply_fix(&it));
         match applied {
-            Ok(()) => terminal.print_lines(&format!("Fixed {} in {}: {}", finding.id, words::place(wanted), finding.title)),
+            Ok(()) => terminal.print_lines(&format!(
+                "Fixed {} in {}: {}",
+                finding.id,
+                words::place(wanted),
+                finding.title
+            )),
             Err(error) if all => terminal.warn(&format!("{error:#}")),
             Err(error) => {
                 terminal.error(&format!("{error:#}"));
@@ -41,7 +58,11 @@ pub fn fix(context: &Context, ids: &[String], all: bool) -> Result<u8> {
 pub fn dismiss(context: &Context, id: &str, reason: Option<&str>, for_team: bool) -> Result<()> {
     let view = context.view()?;
     let finding = view.find(id)?.finding;
-    if for_team { view.suppress(&finding, reason)? } else { view.dismiss(&finding, reason)? }
+    if for_team {
+        view.suppress(&finding, reason)?
+    } else {
+        view.dismiss(&finding, reason)?
+    }
     context.terminal.print_lines(&format!("Dismissed {}: {}", finding.id, finding.title));
     if for_team {
         context.terminal.note("Commit .sidelong/suppressions.toml to share that.");
@@ -51,7 +72,8 @@ pub fn dismiss(context: &Context, id: &str, reason: Option<&str>, for_team: bool
 
 pub fn restore(context: &Context, id: Option<&str>) -> Result<()> {
     let view = context.view()?;
-    let finding = view.restore(id.map(|id| view.find(id)).transpose()?.as_ref().map(|it| &it.finding))?;
+    let finding =
+        view.restore(id.map(|id| view.find(id)).transpose()?.as_ref().map(|it| &it.finding))?;
     context.terminal.print_lines(&format!("Restored {}: {}", finding.id, finding.title));
     Ok(())
 }
@@ -59,7 +81,11 @@ pub fn restore(context: &Context, id: Option<&str>) -> Result<()> {
 pub fn explain(context: &Context, id: &str) -> Result<()> {
     let view = context.view()?;
     let placed = view.find(id)?;
-    context.terminal.print(&report::explain(&placed, view.trail(&placed.finding)?.as_ref(), view.project().masks()));
+    context.terminal.print(&report::explain(
+        &placed,
+        view.trail(&placed.finding)?.as_ref(),
+        view.project().masks(),
+    ));
     Ok(())
 }
 
@@ -79,14 +105,24 @@ pub async fn replay(context: &Context, id: &str) -> Result<()> {
     let (claims, usage) = view.replay(&finding).await?;
     drop(bar);
     let words_of = |it: &crate::finding::Finding| format!("{}. {}", it.title, it.detail);
-    let is_found = claims.iter().any(|it| it.path == finding.path && (it.title == finding.title || same_text(&words_of(it), &words_of(&finding))));
+    let is_found = claims.iter().any(|it| {
+        it.path == finding.path
+            && (it.title == finding.title || same_text(&words_of(it), &words_of(&finding)))
+    });
     let mut text = String::new();
     for claim in &claims {
-        let quote = claim.anchor.as_ref().and_then(|anchor| anchor.quote.lines().next()).unwrap_or("");
-        text += &format!("{}: {}\n  {}: {}\n", claim.severity, claim.title, claim.path, quote.trim());
+        let quote =
+            claim.anchor.as_ref().and_then(|anchor| anchor.quote.lines().next()).unwrap_or("");
+        text +=
+            &format!("{}: {}\n  {}: {}\n", claim.severity, claim.title, claim.path, quote.trim());
     }
     let again = if is_found { "was found again" } else { "was not found again" };
-    text += &format!("{} {again}. {}, unverified and not stored. {}.", finding.id, words::count(claims.len(), "finding"), words::usage(&usage));
+    text += &format!(
+        "{} {again}. {}, unverified and not stored. {}.",
+        finding.id,
+        words::count(claims.len(), "finding"),
+        words::usage(&usage)
+    );
     context.terminal.print_lines(&text);
     Ok(())
 }

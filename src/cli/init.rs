@@ -18,8 +18,16 @@ use crate::text::{Source, encoding};
 use crate::workspace::replace_file;
 
 /// Keys that belong to one provider, and go when another is chosen.
-const OF_PROVIDER: [&str; 8] =
-    ["model", "verify_model", "light_model", "base_url", "api_key_env", "api_key_command", "api_key_header", "agent_command"];
+const OF_PROVIDER: [&str; 8] = [
+    "model",
+    "verify_model",
+    "light_model",
+    "base_url",
+    "api_key_env",
+    "api_key_command",
+    "api_key_header",
+    "agent_command",
+];
 
 struct Choice {
     label: String,
@@ -29,20 +37,29 @@ struct Choice {
 fn choice(provider: Provider, why: &str, more: &[(&str, &str)]) -> Choice {
     let name = provider.to_string();
     let values = [("provider", name.as_str())].into_iter().chain(more.iter().copied());
-    Choice { label: format!("{name}: {why}"), values: values.map(|(key, value)| (key.into(), value.into())).collect() }
+    Choice {
+        label: format!("{name}: {why}"),
+        values: values.map(|(key, value)| (key.into(), value.into())).collect(),
+    }
 }
 
 async fn discover() -> Vec<Choice> {
     let mut found = Vec::new();
     for provider in [Provider::Anthropic, Provider::Openai, Provider::Gemini] {
         let name = usual_key_variables(provider).iter().find(|name| variable(name).is_some());
-        found.extend(name.map(|name| choice(provider, &format!("{name} is set; billed by the token"), &[])));
+        found.extend(
+            name.map(|name| choice(provider, &format!("{name} is set; billed by the token"), &[])),
+        );
     }
     for provider in [Provider::ClaudeCode, Provider::Codex, Provider::GeminiCli] {
         let name = program_name(provider);
-        found.extend(find_program(name).map(|_| choice(provider, &format!("`{name}` is installed; uses your plan"), &[])));
+        found.extend(
+            find_program(name)
+                .map(|_| choice(provider, &format!("`{name}` is installed; uses your plan"), &[])),
+        );
     }
-    let ollama = Endpoint::address(&Settings { provider: Provider::Ollama, ..Settings::default() }).ok();
+    let ollama =
+        Endpoint::address(&Settings { provider: Provider::Ollama, ..Settings::default() }).ok();
     let llama_port = variable("LLAMA_ARG_PORT").unwrap_or("8080".into());
     let llama = format!("http://127.0.0.1:{llama_port}/v1").parse().ok();
     for (provider, url) in [(Provider::Ollama, ollama), (Provider::OpenaiCompatible, llama)] {
@@ -62,17 +79,26 @@ pub async fn init(context: &Context, is_agreed: bool, must_test: bool) -> Result
         false => choose(context, discover().await, is_agreed)?.values,
     };
     values.extend(flags.clone());
-    let file = context.overrides.user_file().context("there is no home folder. Pass --config FILE")?;
+    let file =
+        context.overrides.user_file().context("there is no home folder. Pass --config FILE")?;
     let raw = setup::read_text(&file)?;
-    let text = with_values(&raw, &config::typed(values)?).with_context(|| format!("{} is not valid, and is left as it is", file.display()))?;
+    let text = with_values(&raw, &config::typed(values)?)
+        .with_context(|| format!("{} is not valid, and is left as it is", file.display()))?;
 
     // What is tried is the file as it will be.
     let trial = tempfile::NamedTempFile::new()?;
     std::fs::write(&trial, &text)?;
-    let overrides = config::Overrides { config_file: Some(trial.path().into()), ..Default::default() };
+    let overrides =
+        config::Overrides { config_file: Some(trial.path().into()), ..Default::default() };
     let loaded = config::load(&overrides, Default::default());
     if !loaded.errors.is_empty() {
-        bail!("{}", loaded.errors.join("\n").replace(&*trial.path().to_string_lossy(), &file.to_string_lossy()));
+        bail!(
+            "{}",
+            loaded
+                .errors
+                .join("\n")
+                .replace(&*trial.path().to_string_lossy(), &file.to_string_lossy())
+        );
     }
     terminal.print(&what_leaves(&loaded.settings));
     if loaded.settings.provider != Provider::None {
@@ -82,11 +108,14 @@ pub async fn init(context: &Context, is_agreed: bool, must_test: bool) -> Result
         }
         if must_test && loaded.settings.provider != Provider::Editor {
             let _bar = terminal.progress("Making a test request");
-            let usage = try_provider(&context.engine(), &loaded.settings).await.context("The test request failed, so nothing was written")?;
+            let usage = try_provider(&context.engine(), &loaded.settings)
+                .await
+                .context("The test request failed, so nothing was written")?;
             terminal.print(&format!("The test request worked: {usage}."));
         }
     }
-    replace_file(&dunce::canonicalize(&file).unwrap_or(file.clone()), text.as_bytes()).with_context(|| format!("cannot write {}", file.display()))?;
+    replace_file(&dunce::canonicalize(&file).unwrap_or(file.clone()), text.as_bytes())
+        .with_context(|| format!("cannot write {}", file.display()))?;
     terminal.print(&format!("Wrote {}", file.display()));
     offer_editors(context, !is_agreed && terminal.can_ask()).await
 }
@@ -101,20 +130,32 @@ fn choose(context: &Context, mut found: Vec<Choice>, is_agreed: bool) -> Result<
         );
     }
     found.push(choice(Provider::None, "the built-in checks alone", &[]));
-    terminal.print_lines(&found.iter().zip(1..).map(|(it, number)| format!("  {number}. {}\n", it.label)).collect::<String>());
+    terminal.print_lines(
+        &found
+            .iter()
+            .zip(1..)
+            .map(|(it, number)| format!("  {number}. {}\n", it.label))
+            .collect::<String>(),
+    );
     if is_agreed || found.len() == 1 {
         return Ok(found.remove(0));
     }
     let answer = terminal.ask("Which should review your code? [1]")?;
     let number = if answer.is_empty() { Some(1) } else { answer.parse().ok() };
     let number = number.filter(|number| (1..=found.len()).contains(number));
-    Ok(found.remove(number.with_context(|| format!("answer with a number from 1 to {}", found.len()))? - 1))
+    Ok(found.remove(
+        number.with_context(|| format!("answer with a number from 1 to {}", found.len()))? - 1,
+    ))
 }
 
 /// Keeps the user's other settings and comments.
 fn with_values(raw: &str, values: &Map<String, Value>) -> Result<String> {
     let mut document: DocumentMut = Source::new(raw).as_str().parse()?;
-    if document.get("provider").and_then(|it| it.as_str()).is_some_and(|old| values["provider"] != old) {
+    if document
+        .get("provider")
+        .and_then(|it| it.as_str())
+        .is_some_and(|old| values["provider"] != old)
+    {
         OF_PROVIDER.iter().for_each(|key| drop(document.remove(key)));
     }
     for (key, item) in toml::to_string(values)?.parse::<DocumentMut>()?.iter() {
@@ -125,11 +166,19 @@ fn with_values(raw: &str, values: &Map<String, Value>) -> Result<String> {
 
 fn what_leaves(settings: &Settings) -> String {
     let to = match (settings.provider, Endpoint::address(settings)) {
-        (Provider::None, _) => return "Only the built-in checks will run. Nothing leaves this machine.".into(),
+        (Provider::None, _) => {
+            return "Only the built-in checks will run. Nothing leaves this machine.".into();
+        }
         (Provider::Editor, _) => "to your editor's language model".into(),
-        (provider, _) if provider.is_program() => format!("through `{}` to its maker", program_name(provider)),
-        (_, Ok(url)) if crate::http::is_loopback(&url) => format!("to {}, on this machine", crate::http::origin(&url)),
-        (_, url) => format!("to {}", url.map_or("the provider".into(), |url| crate::http::origin(&url))),
+        (provider, _) if provider.is_program() => {
+            format!("through `{}` to its maker", program_name(provider))
+        }
+        (_, Ok(url)) if crate::http::is_loopback(&url) => {
+            format!("to {}, on this machine", crate::http::origin(&url))
+        }
+        (_, url) => {
+            format!("to {}", url.map_or("the provider".into(), |url| crate::http::origin(&url)))
+        }
     };
     format!(
         "Your changed code, the files that the reviewer reads, your rule files and commit subjects will go {to}.\n\
@@ -152,7 +201,9 @@ async fn offer_editors(context: &Context, can_ask: bool) -> Result<()> {
         if editor.is_set_up().await {
             context.terminal.print(&format!("{name} is set up."));
         } else if can_ask && context.terminal.confirm(&format!("Set up {name}?"))? {
-            let done = setup::setup(context, &SetupArgs { editor, yes: true, undo: false, from: None }).await;
+            let done =
+                setup::setup(context, &SetupArgs { editor, yes: true, undo: false, from: None })
+                    .await;
             done.unwrap_or_else(|error| context.terminal.warn(&format!("{error:#}")));
         } else {
             context.terminal.print(&format!("Found {name}: `sidelong setup {name}` connects it."));

@@ -41,15 +41,25 @@ pub fn run() -> ExitCode {
     let matches = Cli::definition().get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let filter = config::variable("SIDELONG_LOG").unwrap_or("sidelong=warn".into());
-    tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_ansi(false).init();
+    tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(std::io::stderr)
+        .with_ansi(false)
+        .init();
 
     let terminal = Terminal::new(cli.quiet);
     let run = || {
         if let Some(dir) = &cli.dir {
-            std::env::set_current_dir(dir).with_context(|| format!("cannot enter {}", dir.display()))?;
+            std::env::set_current_dir(dir)
+                .with_context(|| format!("cannot enter {}", dir.display()))?;
         }
-        let context = Context { terminal: terminal.clone(), overrides: cli.overrides(&matches), dir: std::env::current_dir()? };
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+        let context = Context {
+            terminal: terminal.clone(),
+            overrides: cli.overrides(&matches),
+            dir: std::env::current_dir()?,
+        };
+        let runtime =
+            tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
         // A task of its own, so that a signal is seen while it blocks.
         let handle = runtime.handle().clone();
         let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
@@ -66,7 +76,9 @@ pub fn run() -> ExitCode {
                 status = &mut work => return status?,
                 () = interruption() => drop(stop),
             }
-            tokio::time::timeout(Duration::from_millis(500), work).await.map_or(Ok(INTERRUPTED), |status| status?)
+            tokio::time::timeout(Duration::from_millis(500), work)
+                .await
+                .map_or(Ok(INTERRUPTED), |status| status?)
         });
         // Dropping the tasks ends child processes and frees leases. A thread that waits for input never ends.
         runtime.shutdown_timeout(Duration::from_millis(100));
@@ -82,7 +94,9 @@ async fn interruption() {
     #[cfg(unix)]
     {
         use tokio::signal::unix::{SignalKind, signal};
-        if let (Ok(mut terminate), Ok(mut hangup)) = (signal(SignalKind::terminate()), signal(SignalKind::hangup())) {
+        if let (Ok(mut terminate), Ok(mut hangup)) =
+            (signal(SignalKind::terminate()), signal(SignalKind::hangup()))
+        {
             return tokio::select! {
                 _ = terminate.recv() => {}
                 _ = hangup.recv() => {}
@@ -101,7 +115,9 @@ async fn dispatch(command: Command, context: Context) -> Result<u8> {
         Command::Review(args) => return review::review(context, &args).await,
         Command::Export(args) => review::export(context, &args).await?,
         Command::Fix { ids, all } => return findings::fix(context, &ids, all),
-        Command::Dismiss { id, reason, team } => findings::dismiss(context, &id, reason.as_deref(), team)?,
+        Command::Dismiss { id, reason, team } => {
+            findings::dismiss(context, &id, reason.as_deref(), team)?
+        }
         Command::Restore { id } => findings::restore(context, id.as_deref())?,
         Command::Explain { id } => findings::explain(context, &id)?,
         Command::Reply { id, text } => findings::reply(context, &id, &text.join(" ")).await?,
@@ -119,13 +135,26 @@ async fn dispatch(command: Command, context: Context) -> Result<u8> {
         Command::Doctor => return doctor::doctor(context).await,
         Command::Trust { yes, revoke } => status::trust(context, yes, revoke)?,
         Command::Demo { place } => return demo::demo(context, place).await,
-        Command::Lsp { .. } => return Ok(if crate::lsp::serve(context.overrides.clone()).await { PASSED } else { FAILED }),
+        Command::Lsp { .. } => {
+            return Ok(if crate::lsp::serve(context.overrides.clone()).await {
+                PASSED
+            } else {
+                FAILED
+            });
+        }
         Command::Mcp => crate::mcp::serve(context.engine(), context.dir.clone()).await?,
-        Command::Settings { schema: true } => terminal.print(&crate::report::json_text(&config::schema())),
+        Command::Settings { schema: true } => {
+            terminal.print(&crate::report::json_text(&config::schema()))
+        }
         Command::Settings { schema: false } => terminal.print(&config::markdown_reference()),
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut <Cli as clap::CommandFactory>::command(), "sidelong", &mut script);
+            clap_complete::generate(
+                shell,
+                &mut <Cli as clap::CommandFactory>::command(),
+                "sidelong",
+                &mut script,
+            );
             terminal.print(&String::from_utf8_lossy(&script));
         }
     }
@@ -163,7 +192,11 @@ impl Context {
         let basis = Basis::new(project, subject)?;
         basis.guidance.as_ref().map_err(|error| anyhow::anyhow!("{error}"))?;
         let view = View::new(&basis, &Buffers::new())?;
-        basis.warnings.iter().chain(&project.store().take_warnings()).for_each(|warning| self.terminal.warn(warning));
+        basis
+            .warnings
+            .iter()
+            .chain(&project.store().take_warnings())
+            .for_each(|warning| self.terminal.warn(warning));
         Ok(view)
     }
 

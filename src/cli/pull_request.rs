@@ -16,7 +16,12 @@ use crate::report::{self, Format, one_line, words};
 use crate::review::{Review, View};
 use crate::serve::Service;
 
-pub async fn post(context: &Context, view: &Arc<View>, review: Review, args: &ExportArgs) -> Result<()> {
+pub async fn post(
+    context: &Context,
+    view: &Arc<View>,
+    review: Review,
+    args: &ExportArgs,
+) -> Result<()> {
     let terminal = &context.terminal;
     let post = Post::prepare(view, review).await?;
     terminal.print(&post.preview());
@@ -38,7 +43,12 @@ pub async fn pull(context: &Context) -> Result<()> {
             (_, false) => format!(" (`sidelong fix {}` applies the suggestion)", placed.finding.id),
             _ => String::new(),
         };
-        context.terminal.print_lines(&format!("{} {}: {}{note}", placed.finding.id, words::place(placed), placed.finding.title));
+        context.terminal.print_lines(&format!(
+            "{} {}: {}{note}",
+            placed.finding.id,
+            words::place(placed),
+            placed.finding.title
+        ));
     }
     context.terminal.print_lines(&said);
     Ok(())
@@ -48,15 +58,21 @@ pub async fn pr(context: &Context, args: &PrArgs) -> Result<u8> {
     let (engine, terminal) = (context.engine(), &context.terminal);
     let settings = config::load(&engine.overrides, Default::default()).settings;
     let mut checkout = Repository::discover(&context.dir)?.map(Arc::new);
-    let named = args.target.as_deref().map(|text| (text, text.trim_start_matches(['#', '!']).parse::<u64>()));
+    let named = args
+        .target
+        .as_deref()
+        .map(|text| (text, text.trim_start_matches(['#', '!']).parse::<u64>()));
     let target = match named {
         Some((url, Err(_))) => {
             let (address, number) = Address::of_url(url, &settings)?;
-            checkout = checkout.filter(|it| it.remotes().iter().any(|remote| address.is_at(&remote.url)));
+            checkout =
+                checkout.filter(|it| it.remotes().iter().any(|remote| address.is_at(&remote.url)));
             (address, Some(number))
         }
         _ => {
-            let number = named.and_then(|(_, number)| number.ok()).or(Address::of_ci(&settings).and_then(|(_, number)| number));
+            let number = named
+                .and_then(|(_, number)| number.ok())
+                .or(Address::of_ci(&settings).and_then(|(_, number)| number));
             (Address::detect(&settings, checkout.as_deref()).await?, number)
         }
     };
@@ -71,7 +87,9 @@ pub async fn pr(context: &Context, args: &PrArgs) -> Result<u8> {
     };
     terminal.note(&format!("Reviewing a pull request of {} on {}", target.0.repo, target.0.root));
     let bar = terminal.progress("Reviewing");
-    let Some(Reviewed { review, gate }) = forge::review(&engine, checkout, target, &options, &|it| args.gate.gate(it)).await? else {
+    let Some(Reviewed { review, gate }) =
+        forge::review(&engine, checkout, target, &options, &|it| args.gate.gate(it)).await?
+    else {
         terminal.note("No trusted comment asks for anything.");
         return Ok(PASSED);
     };
@@ -80,8 +98,14 @@ pub async fn pr(context: &Context, args: &PrArgs) -> Result<u8> {
     review::print(context, &review, &gate, args.output.format.unwrap_or(Format::Text));
 
     let folder = variable("RUNNER_TEMP").map_or_else(std::env::temp_dir, PathBuf::from);
-    let formats = [Format::Markdown, Format::Json, Format::Sarif].into_iter().filter(|_| variable("GITHUB_OUTPUT").is_some());
-    let for_job: Vec<_> = formats.map(|format| (folder.join(format!("sidelong-{}.{}", std::process::id(), format.extension())), format)).collect();
+    let formats = [Format::Markdown, Format::Json, Format::Sarif]
+        .into_iter()
+        .filter(|_| variable("GITHUB_OUTPUT").is_some());
+    let for_job: Vec<_> = formats
+        .map(|format| {
+            (folder.join(format!("sidelong-{}.{}", std::process::id(), format.extension())), format)
+        })
+        .collect();
     files.extend(for_job.iter().map(|(file, format)| (file.as_path(), *format)));
     review::write(&files, &review, &gate)?;
     tell_job(&review, &gate, &files).unwrap_or_else(|error| terminal.warn(&format!("{error:#}")));
@@ -93,12 +117,26 @@ fn tell_job(review: &Review, gate: &report::Gate, files: &[(&Path, Format)]) -> 
     let append = |name: &str, text: String| {
         let Some(file) = variable(name) else { return Ok(()) };
         let opened = std::fs::File::options().append(true).create(true).open(file);
-        opened.and_then(|mut file| file.write_all(text.as_bytes())).with_context(|| format!("cannot write {name}"))
+        opened
+            .and_then(|mut file| file.write_all(text.as_bytes()))
+            .with_context(|| format!("cannot write {name}"))
     };
     let decision = gate.decide(review);
-    let mut outputs = format!("verdict={}\nrationale={}\nscore={}\n", decision.verdict, one_line(&decision.rationale), review.score());
-    for (name, format) in [("markdown", Format::Markdown), ("json", Format::Json), ("sarif", Format::Sarif)] {
-        outputs.extend(files.iter().find(|(_, it)| *it == format).map(|(file, _)| format!("{name}={}\n", file.display())));
+    let mut outputs = format!(
+        "verdict={}\nrationale={}\nscore={}\n",
+        decision.verdict,
+        one_line(&decision.rationale),
+        review.score()
+    );
+    for (name, format) in
+        [("markdown", Format::Markdown), ("json", Format::Json), ("sarif", Format::Sarif)]
+    {
+        outputs.extend(
+            files
+                .iter()
+                .find(|(_, it)| *it == format)
+                .map(|(file, _)| format!("{name}={}\n", file.display())),
+        );
     }
     append("GITHUB_OUTPUT", outputs)?;
     append("GITHUB_STEP_SUMMARY", forge::summary(review, gate, 1_000_000) + "\n")
@@ -107,7 +145,9 @@ fn tell_job(review: &Review, gate: &report::Gate, files: &[(&Path, Format)]) -> 
 pub async fn serve(context: &Context, args: &ServeArgs) -> Result<()> {
     let options = Options { trusts_base: args.trust_base, ..Options::default() };
     let service = Service::new(context.engine(), options, args.jobs.get())?;
-    let listener = tokio::net::TcpListener::bind(&args.listen).await.with_context(|| format!("cannot listen on {}", args.listen))?;
+    let listener = tokio::net::TcpListener::bind(&args.listen)
+        .await
+        .with_context(|| format!("cannot listen on {}", args.listen))?;
     context.terminal.print(&format!("Listening on http://{}/webhook", listener.local_addr()?));
     service.run(listener).await
 }

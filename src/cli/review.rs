@@ -18,14 +18,20 @@ const MAX_DIFF_BYTES: u64 = 32 << 20;
 pub async fn review(context: &Context, args: &ReviewArgs) -> Result<u8> {
     // A path in a submodule is reviewed in that repository.
     let first = args.paths.first().map(|path| context.dir.join(path));
-    let folder = first.as_deref().and_then(|path| path.ancestors().find(|it| it.is_dir() && !it.is_symlink()));
+    let folder = first
+        .as_deref()
+        .and_then(|path| path.ancestors().find(|it| it.is_dir() && !it.is_symlink()));
     let engine = context.engine();
-    let project = folder.map_or_else(|| engine.project(&context.dir), |it| engine.project(it).or_else(|_| engine.project(&context.dir)))?;
+    let project = folder.map_or_else(
+        || engine.project(&context.dir),
+        |it| engine.project(it).or_else(|_| engine.project(&context.dir)),
+    )?;
     let project = context.checked(project)?;
     let files = check_outputs(&args.output)?;
     let view = context.view_of(&project, subject(context, &project, args)?)?;
     for (path, written) in view.basis.subject.only.iter().zip(&args.paths) {
-        let is_known = context.dir.join(written).exists() || view.files.iter().any(|it| path.holds(&it.change().path));
+        let is_known = context.dir.join(written).exists()
+            || view.files.iter().any(|it| path.holds(&it.change().path));
         ensure!(is_known, "there is no file or folder {}", written.display());
     }
     if args.dry_run {
@@ -48,14 +54,20 @@ pub fn exit_status(gate: &Gate, review: &Review) -> u8 {
 }
 
 /// Reviews with a start line and progress.
-pub async fn run(context: &Context, view: &Arc<View>, is_fresh: bool) -> Result<(Arc<View>, Review)> {
+pub async fn run(
+    context: &Context,
+    view: &Arc<View>,
+    is_fresh: bool,
+) -> Result<(Arc<View>, Review)> {
     let (terminal, project) = (&context.terminal, view.project());
     announce(context, view);
     let bar = terminal.progress("Reviewing changes");
-    let progress = |done: usize, all: usize| bar.update(|bar| {
-        bar.set_len(all as u64);
-        bar.set_pos(done as u64);
-    });
+    let progress = |done: usize, all: usize| {
+        bar.update(|bar| {
+            bar.set_len(all as u64);
+            bar.set_pos(done as u64);
+        })
+    };
     let (view, review) = view.review(is_fresh, &progress).await?;
     drop(bar);
     review.failures.iter().for_each(|failure| terminal.warn(&format!("{failure}.")));
@@ -66,25 +78,42 @@ pub async fn run(context: &Context, view: &Arc<View>, is_fresh: bool) -> Result<
 pub fn announce(context: &Context, view: &View) {
     let (project, base) = (view.project(), &view.basis.comparison.base);
     let settings = &project.settings;
-    let mut line = format!("Reviewing {} against {} with {}", words::count(view.files.len(), "file"), words::base(base), project.reviewer());
+    let mut line = format!(
+        "Reviewing {} against {} with {}",
+        words::count(view.files.len(), "file"),
+        words::base(base),
+        project.reviewer()
+    );
     if let (true, Ok(guidance)) = (view.has_model(), &view.basis.guidance) {
-        let (lenses, verify) = (guidance.lens_names().join(", "), if settings.verify { "on" } else { "off" });
+        let (lenses, verify) =
+            (guidance.lens_names().join(", "), if settings.verify { "on" } else { "off" });
         let budget = words::number(settings.review_token_budget);
-        line += &format!("; lenses {lenses}; guidelines {}; verify {verify}; at most {budget} tokens", settings.guidelines);
+        line += &format!(
+            "; lenses {lenses}; guidelines {}; verify {verify}; at most {budget} tokens",
+            settings.guidelines
+        );
     }
     context.terminal.note(&line);
     if let Some(nearer) = &base.nearer {
-        context.terminal.note(&format!("{nearer} is nearer. If this branch is stacked on it, run `sidelong base {nearer}`."));
+        context.terminal.note(&format!(
+            "{nearer} is nearer. If this branch is stacked on it, run `sidelong base {nearer}`."
+        ));
     }
     project.checks_only_notice().into_iter().for_each(|notice| context.terminal.note(notice));
 }
 
 fn subject(context: &Context, project: &Project, args: &ReviewArgs) -> Result<Subject> {
-    let paths: Vec<_> = args.paths.iter().map(|path| project.path_of(&context.dir.join(path))).collect::<Result<_>>()?;
+    let paths: Vec<_> = args
+        .paths
+        .iter()
+        .map(|path| project.path_of(&context.dir.join(path)))
+        .collect::<Result<_>>()?;
     // The root holds every other path.
     let only: Vec<_> = paths.into_iter().collect::<Option<_>>().unwrap_or_default();
     let target = match &args.diff {
-        Some(file) => Target::Patch(read_diff(file).with_context(|| format!("cannot read the diff {}", file.display()))?),
+        Some(file) => Target::Patch(
+            read_diff(file).with_context(|| format!("cannot read the diff {}", file.display()))?,
+        ),
         None if args.staged => Target::Staged,
         None if args.whole_file => Target::WholeFiles(only.clone()),
         None if args.head.is_some() => Target::Commit,
@@ -94,7 +123,8 @@ fn subject(context: &Context, project: &Project, args: &ReviewArgs) -> Result<Su
 }
 
 fn read_diff(file: &Path) -> Result<String> {
-    let input: Box<dyn Read> = if file == "-" { Box::new(std::io::stdin()) } else { Box::new(std::fs::File::open(file)?) };
+    let input: Box<dyn Read> =
+        if file == "-" { Box::new(std::io::stdin()) } else { Box::new(std::fs::File::open(file)?) };
     let mut bytes = Vec::new();
     input.take(MAX_DIFF_BYTES + 1).read_to_end(&mut bytes)?;
     ensure!(bytes.len() as u64 <= MAX_DIFF_BYTES, "it is larger than 32 MB");
@@ -105,7 +135,12 @@ fn read_diff(file: &Path) -> Result<String> {
 pub fn check_outputs(args: &OutputArgs) -> Result<Vec<(&Path, Format)>> {
     let check = |file: &'_ Path| {
         ensure!(!file.is_dir(), "{} is a folder", file.display());
-        let unknown = || format!("cannot tell the format of {}. End it in .md, .json, .sarif, .rdjson or .txt", file.display());
+        let unknown = || {
+            format!(
+                "cannot tell the format of {}. End it in .md, .json, .sarif, .rdjson or .txt",
+                file.display()
+            )
+        };
         Format::for_path(file).or(args.format).with_context(unknown)
     };
     args.outputs.iter().map(|file| Ok((file.as_path(), check(file)?))).collect()

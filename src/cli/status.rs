@@ -10,14 +10,16 @@ use crate::report::words;
 use crate::review::Tally;
 
 fn described(base: &Base) -> String {
-    let nearer = base.nearer.as_ref().map(|name| format!("; {name} is nearer (`sidelong base {name}`)"));
+    let nearer =
+        base.nearer.as_ref().map(|name| format!("; {name} is nearer (`sidelong base {name}`)"));
     words::base(base) + &nearer.unwrap_or_default()
 }
 
 pub fn status(context: &Context) -> Result<()> {
     let view = context.view()?;
     let (project, ledger) = (view.project(), &view.basis.ledger);
-    let (store, settings, review) = (project.store(), &project.settings, view.report(&Tally::default()));
+    let (store, settings, review) =
+        (project.store(), &project.settings, view.report(&Tally::default()));
     let (today, by_lens) = (store.spent_today()?, store.spent_on_branch(&project.id, ledger)?);
     let mut on_branch = Usage::default();
     by_lens.iter().for_each(|(_, usage)| on_branch += *usage);
@@ -28,12 +30,20 @@ pub fn status(context: &Context) -> Result<()> {
         words::dollars(today.cost_usd.unwrap_or(0.0)),
         words::dollars(settings.daily_usd_budget)
     );
-    let closed = words::closed(&review).map(|closed| format!(" Also {closed}.")).unwrap_or_default();
+    let closed =
+        words::closed(&review).map(|closed| format!(" Also {closed}.")).unwrap_or_default();
     let rows = [
         ("Branch", review.branch.clone().unwrap_or("detached".into())),
         ("Base", described(&review.base)),
         ("Reviewer", project.reviewer()),
-        ("Files", format!("{} changed, {} not reviewed yet", review.files.len(), words::unreviewed(&review).count())),
+        (
+            "Files",
+            format!(
+                "{} changed, {} not reviewed yet",
+                review.files.len(),
+                words::unreviewed(&review).count()
+            ),
+        ),
         ("Findings", words::tally(&review) + &closed),
         ("Today", words::usage(&today)),
         ("Budget", budget),
@@ -43,7 +53,10 @@ pub fn status(context: &Context) -> Result<()> {
     rows.extend(by_lens.iter().map(|(lens, usage)| (format!("· {lens}"), words::usage(usage))));
     let saved = words::number(store.saved_tokens(&project.id, ledger)?);
     rows.push(("Saved".into(), format!("{saved} tokens, by reviews that used stored results")));
-    rows.push(("Store".into(), store.dir().map_or("in memory".into(), |dir| dir.display().to_string())));
+    rows.push((
+        "Store".into(),
+        store.dir().map_or("in memory".into(), |dir| dir.display().to_string()),
+    ));
     context.terminal.print(&table(&rows));
     Ok(())
 }
@@ -68,8 +81,14 @@ pub fn trust(context: &Context, is_agreed: bool, is_revoked: bool) -> Result<()>
         terminal.print("This repository asks for nothing that needs trust.");
         return Ok(());
     }
-    let asks = trust.asks.iter().map(|(name, content)| format!("\n  {name} = {}", content.replace('\n', "\n    ")));
-    terminal.print_lines(&format!("This repository asks for:{}", project.masks().mask(&asks.collect::<String>())));
+    let asks = trust
+        .asks
+        .iter()
+        .map(|(name, content)| format!("\n  {name} = {}", content.replace('\n', "\n    ")));
+    terminal.print_lines(&format!(
+        "This repository asks for:{}",
+        project.masks().mask(&asks.collect::<String>())
+    ));
     if trust.granted || is_agreed || !terminal.can_ask() || terminal.confirm("Allow that?")? {
         project.store().set_trusted(&project.id, Some(trust.digest()))?;
         terminal.print("Trusted, until any of it changes.");

@@ -21,12 +21,15 @@ impl Terminal {
 
     /// Colours are taken out unless a terminal wants them. A closed pipe is no error.
     pub fn print(&self, text: &str) {
-        let _ = self.bars.suspend(|| writeln!(anstream::stdout(), "{}", text.trim_end_matches('\n')));
+        let _ =
+            self.bars.suspend(|| writeln!(anstream::stdout(), "{}", text.trim_end_matches('\n')));
     }
 
     /// For text that a model, a repository or a forge had a hand in.
     pub fn print_lines(&self, text: &str) {
-        let safe = |line: &str| line[..line.len() - line.trim_start_matches(' ').len()].to_string() + &one_line(line);
+        let safe = |line: &str| {
+            line[..line.len() - line.trim_start_matches(' ').len()].to_string() + &one_line(line)
+        };
         self.print(&text.lines().map(safe).collect::<Vec<_>>().join("\n"));
     }
 
@@ -86,5 +89,7 @@ impl Terminal {
 /// Rows of a label and a text, with the texts in one column.
 pub fn table<'a>(rows: impl IntoIterator<Item = &'a (String, String)> + Clone) -> String {
     let width = rows.clone().into_iter().map(|(label, _)| label.chars().count()).max().unwrap_or(0);
-    rows.into_iter().map(|(label, text)| format!("{:width$}  {}\n", one_line(label), one_line(text))).collect()
+    rows.into_iter()
+        .map(|(label, text)| format!("{:width$}  {}\n", one_line(label), one_line(text)))
+        .collect()
 }

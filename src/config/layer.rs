@@ -15,8 +15,16 @@ pub static DEFAULTS: LazyLock<Map<String, Value>> =
     });
 
 /// Variables with our prefix that are not settings.
-const OTHER_VARIABLES: [&str; 7] =
-    ["api_key", "forge_token", "state_dir", "log", "webhook_secret", "signing_key", "source"];
+const OTHER_VARIABLES: [&str; 8] = [
+    "api_key",
+    "forge_token",
+    "state_dir",
+    "log",
+    "webhook_secret",
+    "signing_key",
+    "source",
+    "binary",
+];
 
 impl Settings {
     pub fn keys() -> impl Iterator<Item = String> {
@@ -175,7 +183,8 @@ fn in_range(settings: &Settings) -> Result<(), String> {
     if dollars.flatten().any(|amount| amount < 0.0) {
         return Err("an amount cannot be negative".into());
     }
-    let counts = [settings.max_output_tokens, settings.context_tokens, settings.requests_per_minute];
+    let counts =
+        [settings.max_output_tokens, settings.context_tokens, settings.requests_per_minute];
     if counts.contains(&Some(0)) || settings.request_timeout_s == 0 {
         return Err("it must be at least 1".into());
     }

@@ -43,7 +43,13 @@ pub struct Finding {
 
 impl Finding {
     /// With no id, place or lens yet.
-    pub fn new(path: &RepoPath, severity: Severity, category: &str, title: String, detail: String) -> Self {
+    pub fn new(
+        path: &RepoPath,
+        severity: Severity,
+        category: &str,
+        title: String,
+        detail: String,
+    ) -> Self {
         Self {
             id: String::new(),
             path: path.clone(),

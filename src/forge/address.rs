@@ -22,40 +22,83 @@ pub struct Address {
 }
 
 fn known_kind(host: &str) -> Option<ForgeKind> {
-    let named = [("github", ForgeKind::Github), ("gitlab", ForgeKind::Gitlab), ("gitea", ForgeKind::Gitea), ("forgejo", ForgeKind::Gitea)];
+    let named = [
+        ("github", ForgeKind::Github),
+        ("gitlab", ForgeKind::Gitlab),
+        ("gitea", ForgeKind::Gitea),
+        ("forgejo", ForgeKind::Gitea),
+    ];
     match host {
         "bitbucket.org" => Some(ForgeKind::Bitbucket),
         "codeberg.org" => Some(ForgeKind::Gitea),
-        _ if host.ends_with("dev.azure.com") || host.ends_with(".visualstudio.com") => Some(ForgeKind::Azure),
+        _ if host.ends_with("dev.azure.com") || host.ends_with(".visualstudio.com") => {
+            Some(ForgeKind::Azure)
+        }
         _ if host.ends_with(".ghe.com") => Some(ForgeKind::Github),
-        _ => named.into_iter().find(|(name, _)| host.split('.').next() == Some(name)).map(|(_, kind)| kind),
+        _ => named
+            .into_iter()
+            .find(|(name, _)| host.split('.').next() == Some(name))
+            .map(|(_, kind)| kind),
     }
 }
 
 /// A remote's web origin, if it has a host, and the parts of its path.
 fn split_remote(remote: &str) -> (Option<String>, Vec<String>) {
-    let (origin, path) = match (Url::parse(remote).ok().filter(|_| remote.contains("://")), remote.split_once(':')) {
-        (Some(url), _) if url.scheme().starts_with("http") => (Some(http::origin(&url)), url.path().to_string()),
-        (Some(url), _) => (url.host_str().map(|host| format!("https://{host}")), url.path().to_string()),
-        (None, Some((host, path))) if host.len() > 1 => (host.rsplit('@').next().map(|host| format!("https://{host}")), path.into()),
+    let (origin, path) = match (
+        Url::parse(remote).ok().filter(|_| remote.contains("://")),
+        remote.split_once(':'),
+    ) {
+        (Some(url), _) if url.scheme().starts_with("http") => {
+            (Some(http::origin(&url)), url.path().to_string())
+        }
+        (Some(url), _) => {
+            (url.host_str().map(|host| format!("https://{host}")), url.path().to_string())
+        }
+        (None, Some((host, path))) if host.len() > 1 => {
+            (host.rsplit('@').next().map(|host| format!("https://{host}")), path.into())
+        }
         _ => (None, remote.replace('\\', "/")),
     };
-    let parts = path.trim_end_matches('/').trim_end_matches(".git").split('/').filter(|part| !part.is_empty());
+    let parts = path
+        .trim_end_matches('/')
+        .trim_end_matches(".git")
+        .split('/')
+        .filter(|part| !part.is_empty());
     let origin = origin.map(|origin| origin.replace("://ssh.", "://").replace("://altssh.", "://"));
     (origin, parts.map(|part| percent_decode_str(part).decode_utf8_lossy().into()).collect())
 }
 
 impl Address {
     pub fn new(kind: ForgeKind, root: &str, repo: &str, is_configured: bool) -> Result<Self> {
-        let is_plain = |part: &str| !matches!(part, "" | "." | "..") && !part.contains(|c: char| c.is_control() || "?#\\%".contains(c));
-        ensure!(repo.contains('/') && repo.split('/').all(is_plain), "`{}` is not a repository's name", repo.escape_debug());
-        let root = ["/api/v1", "/api/v3", "/api/v4", "/2.0"].iter().fold(root.trim_end_matches('/'), |root, api| root.trim_end_matches(api));
-        let root = root.replace("://api.github.com", "://github.com").replace("://api.bitbucket.org", "://bitbucket.org");
+        let is_plain = |part: &str| {
+            !matches!(part, "" | "." | "..")
+                && !part.contains(|c: char| c.is_control() || "?#\\%".contains(c))
+        };
+        ensure!(
+            repo.contains('/') && repo.split('/').all(is_plain),
+            "`{}` is not a repository's name",
+            repo.escape_debug()
+        );
+        let root = ["/api/v1", "/api/v3", "/api/v4", "/2.0"]
+            .iter()
+            .fold(root.trim_end_matches('/'), |root, api| root.trim_end_matches(api));
+        let root = root
+            .replace("://api.github.com", "://github.com")
+            .replace("://api.bitbucket.org", "://bitbucket.org");
         Ok(Self { kind, root, repo: repo.into(), is_configured })
     }
 
-    fn from_parts(kind: ForgeKind, origin: Option<&str>, parts: &[String], configured: Option<&str>) -> Result<Self> {
-        let parts: Vec<_> = parts.iter().map(String::as_str).filter(|part| kind != ForgeKind::Azure || !matches!(*part, "_git" | "v3")).collect();
+    fn from_parts(
+        kind: ForgeKind,
+        origin: Option<&str>,
+        parts: &[String],
+        configured: Option<&str>,
+    ) -> Result<Self> {
+        let parts: Vec<_> = parts
+            .iter()
+            .map(String::as_str)
+            .filter(|part| kind != ForgeKind::Azure || !matches!(*part, "_git" | "v3"))
+            .collect();
         let above = match (kind, origin, configured) {
             // Groups nest, so only the address can say where they start.
             (ForgeKind::Gitlab, Some(_), _) => {
@@ -65,7 +108,10 @@ impl Address {
             _ => parts.len().saturating_sub(2),
         };
         let derived = origin.map(|origin| [&[origin], &parts[..above]].concat().join("/"));
-        let root = configured.map(String::from).or(derived).context("the remote has no host. Set `forge_url`")?;
+        let root = configured
+            .map(String::from)
+            .or(derived)
+            .context("the remote has no host. Set `forge_url`")?;
         Self::new(kind, &root, &parts[above..].join("/"), configured.is_some())
     }
 
@@ -83,36 +129,95 @@ impl Address {
             let (_, kind) = shapes.iter().find(|(word, _)| *word == parts[at - 1])?;
             Some((*kind, at - 1 - usize::from(parts[at - 2] == "-"), parts[at].parse().ok()?))
         });
-        let (kind, end, number) = found.with_context(|| format!("`{}` is neither a pull request's address nor its number", text.escape_debug()))?;
+        let (kind, end, number) = found.with_context(|| {
+            format!("`{}` is neither a pull request's address nor its number", text.escape_debug())
+        })?;
         if let Some(configured) = &settings.forge_url {
             let own = Self::new(kind, configured, "a/b", true)?.root;
-            ensure!(split_remote(&own).0 == origin, "that pull request is not on {configured}, the only forge that gets the token");
+            ensure!(
+                split_remote(&own).0 == origin,
+                "that pull request is not on {configured}, the only forge that gets the token"
+            );
         }
-        Ok((Self::from_parts(kind, origin.as_deref(), &parts[..end], settings.forge_url.as_deref())?, number))
+        Ok((
+            Self::from_parts(
+                kind,
+                origin.as_deref(),
+                &parts[..end],
+                settings.forge_url.as_deref(),
+            )?,
+            number,
+        ))
     }
 
     /// The repository and, for a pull request's job, its number.
     pub fn of_ci(settings: &Settings) -> Option<(Self, Option<u64>)> {
         let has = |name: &str| variable(name).is_some();
         let (kind, root, repo, number) = if has("GITHUB_REPOSITORY") {
-            let event = variable("GITHUB_EVENT_PATH").and_then(|file| std::fs::read(file).ok()).unwrap_or_default();
+            let event = variable("GITHUB_EVENT_PATH")
+                .and_then(|file| std::fs::read(file).ok())
+                .unwrap_or_default();
             let event: serde_json::Value = serde_json::from_slice(&event).unwrap_or_default();
-            let issue = event["issue"]["number"].as_u64().filter(|_| !event["issue"]["pull_request"].is_null());
-            let of_ref = || Some(variable("GITHUB_REF")?.strip_prefix("refs/pull/")?.split('/').next()?.to_string());
-            let number = event["pull_request"]["number"].as_u64().or(issue).map(|it| it.to_string()).or_else(of_ref);
-            let kind = if has("GITEA_ACTIONS") || has("FORGEJO_ACTIONS") { ForgeKind::Gitea } else { ForgeKind::Github };
-            (kind, variable("GITHUB_SERVER_URL").unwrap_or("https://github.com".into()), variable("GITHUB_REPOSITORY")?, number)
+            let issue = event["issue"]["number"]
+                .as_u64()
+                .filter(|_| !event["issue"]["pull_request"].is_null());
+            let of_ref = || {
+                Some(
+                    variable("GITHUB_REF")?
+                        .strip_prefix("refs/pull/")?
+                        .split('/')
+                        .next()?
+                        .to_string(),
+                )
+            };
+            let number = event["pull_request"]["number"]
+                .as_u64()
+                .or(issue)
+                .map(|it| it.to_string())
+                .or_else(of_ref);
+            let kind = if has("GITEA_ACTIONS") || has("FORGEJO_ACTIONS") {
+                ForgeKind::Gitea
+            } else {
+                ForgeKind::Github
+            };
+            (
+                kind,
+                variable("GITHUB_SERVER_URL").unwrap_or("https://github.com".into()),
+                variable("GITHUB_REPOSITORY")?,
+                number,
+            )
         } else if has("GITLAB_CI") {
             let repo = variable("CI_MERGE_REQUEST_PROJECT_PATH").or(variable("CI_PROJECT_PATH"))?;
-            (ForgeKind::Gitlab, variable("CI_API_V4_URL").or(variable("CI_SERVER_URL"))?, repo, variable("CI_MERGE_REQUEST_IID"))
+            (
+                ForgeKind::Gitlab,
+                variable("CI_API_V4_URL").or(variable("CI_SERVER_URL"))?,
+                repo,
+                variable("CI_MERGE_REQUEST_IID"),
+            )
         } else if has("BITBUCKET_REPO_FULL_NAME") {
-            (ForgeKind::Bitbucket, "https://bitbucket.org".into(), variable("BITBUCKET_REPO_FULL_NAME")?, variable("BITBUCKET_PR_ID"))
+            (
+                ForgeKind::Bitbucket,
+                "https://bitbucket.org".into(),
+                variable("BITBUCKET_REPO_FULL_NAME")?,
+                variable("BITBUCKET_PR_ID"),
+            )
         } else {
             let name = variable("BUILD_REPOSITORY_NAME").or(variable("BUILD_REPOSITORY_ID"))?;
             let repo = format!("{}/{name}", variable("SYSTEM_TEAMPROJECT")?);
-            (ForgeKind::Azure, variable("SYSTEM_COLLECTIONURI")?, repo, variable("SYSTEM_PULLREQUEST_PULLREQUESTID"))
+            (
+                ForgeKind::Azure,
+                variable("SYSTEM_COLLECTIONURI")?,
+                repo,
+                variable("SYSTEM_PULLREQUEST_PULLREQUESTID"),
+            )
         };
-        let address = Self::new(settings.forge.unwrap_or(kind), settings.forge_url.as_ref().unwrap_or(&root), &repo, true).ok()?;
+        let address = Self::new(
+            settings.forge.unwrap_or(kind),
+            settings.forge_url.as_ref().unwrap_or(&root),
+            &repo,
+            true,
+        )
+        .ok()?;
         Some((address, number.and_then(|number| number.parse().ok())))
     }
 
@@ -120,12 +225,22 @@ impl Address {
         if let Some((address, _)) = Self::of_ci(settings) {
             return Ok(address);
         }
-        let remotes = repository.context("this is not a git repository. Give the pull request's address")?.remotes();
-        let remote = remotes.first().context("this repository has no remote, so it has no pull request")?;
+        let remotes = repository
+            .context("this is not a git repository. Give the pull request's address")?
+            .remotes();
+        let remote =
+            remotes.first().context("this repository has no remote, so it has no pull request")?;
         let (origin, parts) = split_remote(&remote.url);
-        let root = settings.forge_url.clone().or(origin.clone()).context("the remote has no host. Set `forge` and `forge_url`")?;
+        let root = settings
+            .forge_url
+            .clone()
+            .or(origin.clone())
+            .context("the remote has no host. Set `forge` and `forge_url`")?;
         let url: Url = root.parse().context("the remote's host is not valid")?;
-        let kind = match settings.forge.or(known_kind(url.host_str().unwrap_or("").trim_start_matches("api."))) {
+        let kind = match settings
+            .forge
+            .or(known_kind(url.host_str().unwrap_or("").trim_start_matches("api.")))
+        {
             Some(kind) => kind,
             None => probe(&url).await?,
         };
@@ -133,12 +248,17 @@ impl Address {
     }
 
     pub fn host(&self) -> String {
-        Url::parse(&self.root).ok().and_then(|url| url.host_str().map(String::from)).unwrap_or_default()
+        Url::parse(&self.root)
+            .ok()
+            .and_then(|url| url.host_str().map(String::from))
+            .unwrap_or_default()
     }
 
     pub fn clone_url(&self, repo: &str) -> String {
         match self.kind {
-            ForgeKind::Azure => format!("{}/{}", self.root, repo.replacen('/', "/_git/", 1)).replace(' ', "%20"),
+            ForgeKind::Azure => {
+                format!("{}/{}", self.root, repo.replacen('/', "/_git/", 1)).replace(' ', "%20")
+            }
             _ => format!("{}/{repo}.git", self.root),
         }
     }
@@ -158,14 +278,28 @@ impl Address {
 /// Asks a host that does not say what it is. No token goes with this.
 async fn probe(url: &Url) -> Result<ForgeKind> {
     let client = http::client(url, Duration::from_secs(5))?;
-    for (route, kind) in [("api/v1/version", ForgeKind::Gitea), ("api/v4/version", ForgeKind::Gitlab), ("api/v3/meta", ForgeKind::Github)] {
-        let Ok(response) = client.get(format!("{}/{route}", url.as_str().trim_end_matches('/'))).send().await else { break };
-        let is_json = response.headers().get("content-type").is_some_and(|it| it.as_bytes().starts_with(b"application/json"));
+    for (route, kind) in [
+        ("api/v1/version", ForgeKind::Gitea),
+        ("api/v4/version", ForgeKind::Gitlab),
+        ("api/v3/meta", ForgeKind::Github),
+    ] {
+        let Ok(response) =
+            client.get(format!("{}/{route}", url.as_str().trim_end_matches('/'))).send().await
+        else {
+            break;
+        };
+        let is_json = response
+            .headers()
+            .get("content-type")
+            .is_some_and(|it| it.as_bytes().starts_with(b"application/json"));
         if is_json && matches!(response.status().as_u16(), 200 | 401 | 403) {
             return Ok(kind);
         }
     }
-    bail!("cannot tell which forge {} is. Set `forge` to github, gitlab, gitea, bitbucket or azure", http::origin(url))
+    bail!(
+        "cannot tell which forge {} is. Set `forge` to github, gitlab, gitea, bitbucket or azure",
+        http::origin(url)
+    )
 }
 
 #[cfg(test)]
@@ -179,7 +313,10 @@ mod tests {
             ("https://user:secret@gitlab.com/a/b/c.git/", "https://gitlab.com a/b/c"),
             ("ssh://git@gitea.example.com:2222/a/b", "https://gitea.example.com a/b"),
             ("https://gitea.example.com/git/a/b", "https://gitea.example.com/git a/b"),
-            ("git@ssh.dev.azure.com:v3/org/My%20Project/b", "https://dev.azure.com/org My Project/b"),
+            (
+                "git@ssh.dev.azure.com:v3/org/My%20Project/b",
+                "https://dev.azure.com/org My Project/b",
+            ),
             ("https://org@dev.azure.com/org/p/_git/b", "https://dev.azure.com/org p/b"),
         ];
         for (remote, expected) in cases {
@@ -193,9 +330,16 @@ mod tests {
 
     #[test]
     fn a_pull_requests_address_names_its_forge_and_cannot_leave_the_configured_one() {
-        let read = |url| Address::of_url(url, &Settings::default()).map(|(it, number)| (it.kind, it.repo, number)).unwrap();
+        let read = |url| {
+            Address::of_url(url, &Settings::default())
+                .map(|(it, number)| (it.kind, it.repo, number))
+                .unwrap()
+        };
         assert_eq!(read("https://h/a/b/pull/7/files"), (ForgeKind::Github, "a/b".into(), 7));
-        assert_eq!(read("https://h/a/b/c/-/merge_requests/7"), (ForgeKind::Gitlab, "a/b/c".into(), 7));
+        assert_eq!(
+            read("https://h/a/b/c/-/merge_requests/7"),
+            (ForgeKind::Gitlab, "a/b/c".into(), 7)
+        );
         assert_eq!(read("https://h/o/p/_git/b/pullrequest/7"), (ForgeKind::Azure, "p/b".into(), 7));
         let settings = Settings { forge_url: Some("https://ours".into()), ..Settings::default() };
         assert!(Address::of_url("https://theirs/a/b/pulls/7", &settings).is_err());

@@ -24,8 +24,10 @@ pub struct Refusal {
 
 fn cure(status: u16) -> &'static str {
     match status {
-        203 | 300..400 | 401 => ". Check the forge's token and `forge_url`",
-        403 | 404 => ". Check the repository's name, and that the token may read and write its pull requests",
+        203 | 301 | 302 | 307 | 308 | 401 => ". Check the forge's token and `forge_url`",
+        403 | 404 => {
+            ". Check the repository's name, and that the token may read and write its pull requests"
+        }
         _ => "",
     }
 }
@@ -33,7 +35,11 @@ fn cure(status: u16) -> &'static str {
 /// `Ok(None)` when the forge refused with one of `statuses`.
 pub fn unless<T>(result: Result<T>, statuses: &[u16]) -> Result<Option<T>> {
     match result {
-        Err(error) if error.downcast_ref::<Refusal>().is_some_and(|it| statuses.contains(&it.status)) => Ok(None),
+        Err(error)
+            if error.downcast_ref::<Refusal>().is_some_and(|it| statuses.contains(&it.status)) =>
+        {
+            Ok(None)
+        }
         result => result.map(Some),
     }
 }
@@ -45,23 +51,40 @@ pub struct Api {
 }
 
 impl Api {
-    pub fn new(base: String, (header, value): (&'static str, String), settings: &Settings) -> Result<Self> {
+    pub fn new(
+        base: String,
+        (header, value): (&'static str, String),
+        settings: &Settings,
+    ) -> Result<Self> {
         let mut value: HeaderValue = value.parse()?;
         value.set_sensitive(true);
-        let headers = HeaderMap::from_iter([(header.parse()?, value), (reqwest::header::ACCEPT, "application/json".parse()?)]);
+        let headers = HeaderMap::from_iter([
+            (header.parse()?, value),
+            (reqwest::header::ACCEPT, "application/json".parse()?),
+        ]);
         let url = base.parse().context("`forge_url` is not an address")?;
-        let client = http::builder(&url, Duration::from_secs(settings.request_timeout_s)).default_headers(headers).build()?;
+        let client = http::builder(&url, Duration::from_secs(settings.request_timeout_s))
+            .default_headers(headers)
+            .build()?;
         Ok(Self { client, base, attempts: settings.retry_attempts.max(1) })
     }
 
     /// `route` follows the base, or is a whole address on the same host.
     pub async fn send(&self, method: Method, route: &str, body: Option<&Value>) -> Result<Value> {
-        let url: Url = if route.starts_with('/') { format!("{}{route}", self.base).parse()? } else { route.parse()? };
-        ensure!(url.origin() == Url::parse(&self.base)?.origin(), "the forge pointed at another host, which gets no token");
+        let url: Url = if route.starts_with('/') {
+            format!("{}{route}", self.base).parse()?
+        } else {
+            route.parse()?
+        };
+        ensure!(
+            url.origin() == Url::parse(&self.base)?.origin(),
+            "the forge pointed at another host, which gets no token"
+        );
         let request = format!("{method} {}{}", http::origin(&url), url.path());
         for attempt in 1.. {
             let builder = self.client.request(method.clone(), url.clone());
-            let sent = body.into_iter().fold(builder, |builder, body| builder.json(body)).send().await;
+            let sent =
+                body.into_iter().fold(builder, |builder, body| builder.json(body)).send().await;
             // A POST that failed on the way may have landed, so only the next run may try it again.
             let can_repeat = attempt < self.attempts && method != Method::POST;
             let response = match sent {
@@ -73,8 +96,14 @@ impl Api {
                 Err(error) => bail!("{request} failed: {}", http::root_cause(&error)),
             };
             let (status, asked) = (response.status().as_u16(), asked_wait(response.headers()));
-            let bytes = http::body(response, MAX_BODY_BYTES).await?.context("the forge's reply is too large")?;
-            let value = if bytes.is_empty() { Some(Value::Null) } else { serde_json::from_slice(&bytes).ok() };
+            let bytes = http::body(response, MAX_BODY_BYTES)
+                .await?
+                .context("the forge's reply is too large")?;
+            let value = if bytes.is_empty() {
+                Some(Value::Null)
+            } else {
+                serde_json::from_slice(&bytes).ok()
+            };
             let is_limited = status == 429 || status == 403 && asked.is_some();
             let wait = asked.unwrap_or(http::backoff(attempt));
             match value {
@@ -83,10 +112,19 @@ impl Api {
                     tokio::time::sleep(asked.unwrap_or_default().min(Duration::from_secs(5))).await;
                     return Ok(value);
                 }
-                _ if wait <= LONGEST_WAIT && (is_limited && attempt < self.attempts || status >= 500 && can_repeat) => {
+                _ if wait <= LONGEST_WAIT
+                    && (is_limited && attempt < self.attempts || status >= 500 && can_repeat) =>
+                {
                     tokio::time::sleep(wait).await;
                 }
-                value => return Err(Refusal { request, status, message: message(&value.unwrap_or_default()) }.into()),
+                value => {
+                    return Err(Refusal {
+                        request,
+                        status,
+                        message: message(&value.unwrap_or_default()),
+                    }
+                    .into());
+                }
             }
         }
         unreachable!("the loop has no end")
@@ -110,7 +148,11 @@ impl Api {
         let (mut all, mut longest) = (Vec::<Value>::new(), 0);
         for page in 1..=MAX_PAGES {
             let joiner = if route.contains('?') { '&' } else { '?' };
-            let Value::Array(items) = self.get(&format!("{route}{joiner}{size}&page={page}")).await? else { return Ok(all) };
+            let Value::Array(items) =
+                self.get(&format!("{route}{joiner}{size}&page={page}")).await?
+            else {
+                return Ok(all);
+            };
             if items.is_empty() || items.first() == all.first() {
                 return Ok(all);
             }
@@ -128,12 +170,19 @@ impl Api {
 fn asked_wait(headers: &HeaderMap) -> Option<Duration> {
     let number = |name: &str| headers.get(name)?.to_str().ok()?.parse::<i64>().ok();
     let reset = number("x-ratelimit-reset").filter(|_| number("x-ratelimit-remaining") == Some(0));
-    let until_reset = reset.map(|at| Duration::from_secs((at - jiff::Timestamp::now().as_second()).max(1) as u64));
+    let until_reset = reset
+        .map(|at| Duration::from_secs((at - jiff::Timestamp::now().as_second()).max(1) as u64));
     http::retry_after(headers).or(until_reset)
 }
 
 fn message(body: &Value) -> String {
-    let parts = [&body["message"], &body["error"]["message"], &body["errors"]].into_iter().filter(|it| !it.is_null());
-    let text: Vec<_> = parts.map(|part| part.as_str().map_or_else(|| part.to_string(), String::from)).collect();
-    crate::agent::one_line(if text.is_empty() { "no reason given".into() } else { text.join(" ") }.as_str(), 300)
+    let parts = [&body["message"], &body["error"]["message"], &body["errors"]]
+        .into_iter()
+        .filter(|it| !it.is_null());
+    let text: Vec<_> =
+        parts.map(|part| part.as_str().map_or_else(|| part.to_string(), String::from)).collect();
+    crate::agent::one_line(
+        if text.is_empty() { "no reason given".into() } else { text.join(" ") }.as_str(),
+        300,
+    )
 }

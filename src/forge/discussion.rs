@@ -32,29 +32,50 @@ impl Said<'_> {
 
 fn command(body: &str) -> Option<Vec<String>> {
     let rest = body.trim_start().lines().next()?.strip_prefix("/review")?;
-    let names = rest.split([' ', ',']).filter(|name| !name.is_empty()).take(10).map(|name| crate::text::clip(&name.to_lowercase(), 40));
+    let names = rest
+        .split([' ', ','])
+        .filter(|name| !name.is_empty())
+        .take(10)
+        .map(|name| crate::text::clip(&name.to_lowercase(), 40));
     (rest.is_empty() || rest.starts_with(' ')).then(|| names.collect())
 }
 
 impl Board<'_> {
     pub async fn said(&self, state: &State, settings: &Settings) -> Said<'_> {
         let own: Vec<_> = self.own().collect();
-        let known = |word: &str| state.carried.entries.iter().any(|it| it.finding.id == word) || own.iter().any(|(it, _)| it.body.contains(word));
+        let known = |word: &str| {
+            state.carried.entries.iter().any(|it| it.finding.id == word)
+                || own.iter().any(|(it, _)| it.body.contains(word))
+        };
         let (mut said, mut trusted) = (Said::default(), HashMap::new());
         for comment in self.comments.iter().filter(|comment| !Marker::is_marked(comment)) {
-            let is_answered = own.iter().any(|(_, mark)| matches!(mark, Mark::Reply { to, .. } if *to == comment.id));
-            let in_thread = own.iter().filter(|(it, _)| it.thread == comment.thread).filter_map(|(_, mark)| match mark {
-                Mark::Finding { id, .. } => Some(id.as_str()),
-                _ => None,
-            });
+            let is_answered = own
+                .iter()
+                .any(|(_, mark)| matches!(mark, Mark::Reply { to, .. } if *to == comment.id));
+            let in_thread =
+                own.iter().filter(|(it, _)| it.thread == comment.thread).filter_map(|(_, mark)| {
+                    match mark {
+                        Mark::Finding { id, .. } => Some(id.as_str()),
+                        _ => None,
+                    }
+                });
             let named = comment.body.split(|c: char| !c.is_ascii_alphanumeric()).take(2000);
-            let named = named.filter(|word| word.len() == 8 && word.bytes().all(|it| it.is_ascii_hexdigit()) && known(word));
-            let (ids, command): (Vec<_>, _) = (named.chain(in_thread).map(String::from).collect(), command(&comment.body));
-            if is_answered || state.obeyed.contains(&comment.id) || ids.is_empty() && command.is_none() {
+            let named = named.filter(|word| {
+                word.len() == 8 && word.bytes().all(|it| it.is_ascii_hexdigit()) && known(word)
+            });
+            let (ids, command): (Vec<_>, _) =
+                (named.chain(in_thread).map(String::from).collect(), command(&comment.body));
+            if is_answered
+                || state.obeyed.contains(&comment.id)
+                || ids.is_empty() && command.is_none()
+            {
                 continue;
             }
             if !trusted.contains_key(&comment.author.id) {
-                trusted.insert(&comment.author.id, self.session.is_trusted(&comment.author, settings).await);
+                trusted.insert(
+                    &comment.author.id,
+                    self.session.is_trusted(&comment.author, settings).await,
+                );
             }
             match command {
                 _ if !trusted[&comment.author.id] => {}
@@ -76,39 +97,78 @@ impl Board<'_> {
 
     /// What the pull request's author dismissed in their editor, from their last `export --post`.
     pub fn dismissed_by_author(&self) -> Vec<Dismissal> {
-        let mut theirs = self.comments.iter().rev().filter(|comment| comment.author.id == self.session.pr.author.id);
+        let mut theirs = self
+            .comments
+            .iter()
+            .rev()
+            .filter(|comment| comment.author.id == self.session.pr.author.id);
         let last = theirs.find_map(|comment| match self.marker.read_unsigned(&comment.body) {
             Some(Mark::Post(dismissals)) => Some(dismissals),
             _ => None,
         });
         let reworded = last.into_iter().flatten().take(50).map(|it| {
-            let reason = it.reason.map(|reason| format!(": {}", crate::agent::one_line(&reason, 300))).unwrap_or(".".into());
+            let reason = it
+                .reason
+                .map(|reason| format!(": {}", crate::agent::one_line(&reason, 300)))
+                .unwrap_or(".".into());
             Dismissal { reason: Some(format!("Dismissed by the author{reason}")), ..it }
         });
         reworded.collect()
     }
 
-    pub async fn answer(&self, to: &Comment, text: &str, dismissal: Option<Dismissal>) -> Result<()> {
-        let mark = self.marker.write(&Mark::Reply { to: to.id.clone(), dismissal: dismissal.map(Box::new) });
+    pub async fn answer(
+        &self,
+        to: &Comment,
+        text: &str,
+        dismissal: Option<Dismissal>,
+    ) -> Result<()> {
+        let mark = self
+            .marker
+            .write(&Mark::Reply { to: to.id.clone(), dismissal: dismissal.map(Box::new) });
         self.session.forge.reply(&self.session.pr, to, &(report::markdown_line(text) + &mark)).await
     }
 
     /// Weighs each objection to an open finding, and answers it. Returns the dismissals that were won.
-    pub async fn weigh(&self, said: &Said<'_>, view: &View, warn: &(dyn Fn(String) + Sync)) -> Vec<Dismissal> {
-        let open = |id: &String| view.findings.iter().find(|it| it.finding.id == *id && it.state == FindingState::Open);
-        let objections = said.objections.iter().filter_map(|(comment, ids)| Some((*comment, ids.iter().find_map(open)?)));
+    pub async fn weigh(
+        &self,
+        said: &Said<'_>,
+        view: &View,
+        warn: &(dyn Fn(String) + Sync),
+    ) -> Vec<Dismissal> {
+        let open = |id: &String| {
+            view.findings.iter().find(|it| it.finding.id == *id && it.state == FindingState::Open)
+        };
+        let objections = said
+            .objections
+            .iter()
+            .filter_map(|(comment, ids)| Some((*comment, ids.iter().find_map(open)?)));
         let (mut won, meter) = (Vec::<Dismissal>::new(), view.meter(false));
-        for (comment, placed) in objections.take(MAX_REBUTTALS).collect::<Vec<(&Comment, &Placed)>>() {
+        for (comment, placed) in
+            objections.take(MAX_REBUTTALS).collect::<Vec<(&Comment, &Placed)>>()
+        {
             let answered = async {
                 let rebuttal = view.weigh(placed, &comment.body, &meter).await?;
-                let reason = format!("{}: {}", comment.author.name, rebuttal.record(&view.project().masks().mask(&comment.body)));
-                let dismissal = rebuttal.is_withdrawn.then(|| view.decision(&placed.finding, Some(&reason)));
-                self.answer(comment, &format!("`{}` {}", placed.finding.id, rebuttal.sentence()), dismissal.clone()).await?;
+                let reason = format!(
+                    "{}: {}",
+                    comment.author.name,
+                    rebuttal.record(&view.project().masks().mask(&comment.body))
+                );
+                let dismissal =
+                    rebuttal.is_withdrawn.then(|| view.decision(&placed.finding, Some(&reason)));
+                self.answer(
+                    comment,
+                    &format!("`{}` {}", placed.finding.id, rebuttal.sentence()),
+                    dismissal.clone(),
+                )
+                .await?;
                 anyhow::Ok(dismissal)
             };
             match answered.await {
                 Ok(dismissal) => won.extend(dismissal),
-                Err(error) => warn(format!("The objection to {} has no answer yet: {error:#}", placed.finding.id)),
+                Err(error) => warn(format!(
+                    "The objection to {} has no answer yet: {error:#}",
+                    placed.finding.id
+                )),
             }
         }
         won

@@ -13,38 +13,52 @@ use crate::workspace::Tree;
 const CONTEXT: usize = 3;
 
 /// `None` for a finding with no place in the diff from `base` to `head`. Its body has no mark yet.
-pub fn place(view: &View, placed: &Placed, kind: ForgeKind, [base, head]: [&str; 2]) -> Option<Inline> {
-    let (spot, side, repository) = (placed.spot.as_ref()?, placed.finding.side, &view.project().repository);
+pub fn place(
+    view: &View,
+    placed: &Placed,
+    kind: ForgeKind,
+    [base, head]: [&str; 2],
+) -> Option<Inline> {
+    let (spot, side, repository) =
+        (placed.spot.as_ref()?, placed.finding.side, &view.project().repository);
     let old_path = view.file(&spot.path).map_or(&spot.path, |file| &file.change().old_path);
-    let read = |commit: &str, path| Tree::Commit(commit.into()).read(repository, path).unwrap_or_default();
+    let read =
+        |commit: &str, path| Tree::Commit(commit.into()).read(repository, path).unwrap_or_default();
     let (old, new) = (read(base, old_path), read(head, &spot.path));
     let text = if side == Side::New { &new } else { &old };
     let whole = |text: &Source| 0..text.as_str().len();
     let span = match *text == spot.source {
         true => spot.span.clone(),
-        false => Anchor::new(&spot.source, whole(&spot.source), &spot.span).locate(text, whole(text))?,
+        false => {
+            Anchor::new(&spot.source, whole(&spot.source), &spot.span).locate(text, whole(text))?
+        }
     };
     let quoted = text.lines_of(&span);
 
     let hunks = diff::hunks(old.as_str(), new.as_str());
     let fits = |lines: &Lines| {
         hunks.iter().any(|hunk| match side {
-            Side::New => hunk.new.start.saturating_sub(CONTEXT) <= lines.start && lines.end <= hunk.new.end + CONTEXT,
+            Side::New => {
+                hunk.new.start.saturating_sub(CONTEXT) <= lines.start
+                    && lines.end <= hunk.new.end + CONTEXT
+            }
             Side::Old => hunk.old.start <= lines.start && lines.end <= hunk.old.end,
         })
     };
     let masks = view.project().masks();
-    let suggestion = Suggestion::of(placed, masks).filter(|_| side == Side::New).and_then(|suggestion| {
-        let start = (quoted.start + suggestion.lines.start).checked_sub(spot.lines().start)?;
-        let lines = start..start + suggestion.lines.len();
-        let is_same = lines.end <= new.line_count() && new.lines(lines.clone()) == spot.source.lines(suggestion.lines.clone());
-        let tag = match kind {
-            ForgeKind::Github | ForgeKind::Azure => "suggestion".into(),
-            ForgeKind::Gitlab => format!("suggestion:-{}+0", lines.len() - 1),
-            ForgeKind::Gitea | ForgeKind::Bitbucket => return None,
-        };
-        (is_same && fits(&lines)).then(|| (suggestion.fenced(&tag), lines))
-    });
+    let suggestion =
+        Suggestion::of(placed, masks).filter(|_| side == Side::New).and_then(|suggestion| {
+            let start = (quoted.start + suggestion.lines.start).checked_sub(spot.lines().start)?;
+            let lines = start..start + suggestion.lines.len();
+            let is_same = lines.end <= new.line_count()
+                && new.lines(lines.clone()) == spot.source.lines(suggestion.lines.clone());
+            let tag = match kind {
+                ForgeKind::Github | ForgeKind::Azure => "suggestion".into(),
+                ForgeKind::Gitlab => format!("suggestion:-{}+0", lines.len() - 1),
+                ForgeKind::Gitea | ForgeKind::Bitbucket => return None,
+            };
+            (is_same && fits(&lines)).then(|| (suggestion.fenced(&tag), lines))
+        });
     let (block, lines) = suggestion.unzip();
     let one_line = || quoted.clone().map(|line| line..line + 1).find(&fits);
     let lines = lines.or(Some(quoted.clone()).filter(&fits)).or_else(one_line)?;

@@ -56,7 +56,12 @@ pub struct Marker {
 impl Marker {
     pub(super) fn new(session: &Session, tag: &str) -> Self {
         let subject = format!("{}#{}", session.address.repo.to_lowercase(), session.pr.number);
-        Self { tag: tag.into(), subject, key: variable("SIDELONG_SIGNING_KEY"), has_html: session.address.kind != ForgeKind::Bitbucket }
+        Self {
+            tag: tag.into(),
+            subject,
+            key: variable("SIDELONG_SIGNING_KEY"),
+            has_html: session.address.kind != ForgeKind::Bitbucket,
+        }
     }
 
     fn mac(&self, payload: &str) -> Option<Hmac<Sha256>> {
@@ -67,9 +72,14 @@ impl Marker {
     /// What to put after a comment's text.
     pub fn write(&self, mark: &Mark) -> String {
         let mut packer = DeflateEncoder::new(Vec::new(), Compression::best());
-        let packed = packer.write_all(&serde_json::to_vec(mark).unwrap_or_default()).and_then(|()| packer.finish());
+        let packed = packer
+            .write_all(&serde_json::to_vec(mark).unwrap_or_default())
+            .and_then(|()| packer.finish());
         let payload = BASE64.encode(packed.unwrap_or_default());
-        let signature = self.mac(&payload).map(|mac| BASE64.encode(mac.finalize().into_bytes())).unwrap_or_default();
+        let signature = self
+            .mac(&payload)
+            .map(|mac| BASE64.encode(mac.finalize().into_bytes()))
+            .unwrap_or_default();
         let text = format!("sidelong:{}:{VERSION}:{payload}:{signature}", self.tag);
         if self.has_html { format!("\n\n<!-- {text} -->") } else { format!("\n\n[//]: # ({text})") }
     }
@@ -98,9 +108,13 @@ impl Marker {
 
     /// For a mark that claims nothing but what its author could say in words.
     pub fn read_unsigned(&self, body: &str) -> Option<Mark> {
-        let [_, _, payload, _] = Self::parts(body).filter(|[tag, version, ..]| *tag == self.tag && *version == VERSION)?;
+        let [_, _, payload, _] = Self::parts(body)
+            .filter(|[tag, version, ..]| *tag == self.tag && *version == VERSION)?;
         let mut json = Vec::new();
-        DeflateDecoder::new(&BASE64.decode(payload).ok()?[..]).take(MAX_STATE_BYTES).read_to_end(&mut json).ok()?;
+        DeflateDecoder::new(&BASE64.decode(payload).ok()?[..])
+            .take(MAX_STATE_BYTES)
+            .read_to_end(&mut json)
+            .ok()?;
         serde_json::from_slice(&json).ok()
     }
 }
@@ -112,7 +126,12 @@ mod tests {
     use super::*;
 
     fn marker(subject: &str, key: Option<&str>) -> Marker {
-        Marker { tag: "t".into(), subject: subject.into(), key: key.map(String::from), has_html: true }
+        Marker {
+            tag: "t".into(),
+            subject: subject.into(),
+            key: key.map(String::from),
+            has_html: true,
+        }
     }
 
     fn mark() -> Mark {

@@ -138,9 +138,21 @@ trait Forge: Send + Sync {
     }
 
     /// Approves, requests changes or, for `None`, takes either back. `body` is the same each time.
-    async fn verdict(&self, pr: &PullRequest, me: &User, approves: Option<bool>, body: &str) -> Result<()>;
+    async fn verdict(
+        &self,
+        pr: &PullRequest,
+        me: &User,
+        approves: Option<bool>,
+        body: &str,
+    ) -> Result<()>;
 
-    async fn status(&self, pr: &PullRequest, name: &str, state: CheckState, text: &str) -> Result<()>;
+    async fn status(
+        &self,
+        pr: &PullRequest,
+        name: &str,
+        state: CheckState,
+        text: &str,
+    ) -> Result<()>;
 
     /// Shows that a review is running, where the forge has reactions.
     async fn react(&self, _pr: &PullRequest, _me: &User, _is_on: bool) -> Result<()> {
@@ -169,19 +181,34 @@ enum Wanted<'a> {
 }
 
 impl Session {
-    async fn open(address: Address, wanted: Wanted<'_>, settings: &Settings, masks: &Masks) -> Result<Self> {
+    async fn open(
+        address: Address,
+        wanted: Wanted<'_>,
+        settings: &Settings,
+        masks: &Masks,
+    ) -> Result<Self> {
         let token = token::find(&address).await?;
         masks.add_known(&token);
         let forge = hosts::connect(&address, &token, settings)?;
         let number = match wanted {
             Wanted::Number(number) => number,
             Wanted::OfBranchIn(repository) => {
-                let branch = repository.head()?.branch.context("no branch is checked out, so give the pull request's number")?;
+                let branch = repository
+                    .head()?
+                    .branch
+                    .context("no branch is checked out, so give the pull request's number")?;
                 let mut found = forge.find(&branch).await?;
-                if let (None, Some(pushed)) = (found, repository.pushed_name(&branch).filter(|name| *name != branch)) {
+                if let (None, Some(pushed)) =
+                    (found, repository.pushed_name(&branch).filter(|name| *name != branch))
+                {
                     found = forge.find(&pushed).await?;
                 }
-                found.with_context(|| format!("{} has no open pull request from `{branch}`. Push the branch and open one", address.repo))?
+                found.with_context(|| {
+                    format!(
+                        "{} has no open pull request from `{branch}`. Push the branch and open one",
+                        address.repo
+                    )
+                })?
             }
         };
         let (me, pr) = tokio::try_join!(forge.me(), forge.read(number))?;
@@ -190,7 +217,13 @@ impl Session {
 
     async fn of_branch(project: &Project) -> Result<Self> {
         let address = Address::detect(&project.settings, Some(&project.repository)).await?;
-        Self::open(address, Wanted::OfBranchIn(&project.repository), &project.settings, project.masks()).await
+        Self::open(
+            address,
+            Wanted::OfBranchIn(&project.repository),
+            &project.settings,
+            project.masks(),
+        )
+        .await
     }
 
     /// Makes sure that both ends are here. Returns the head, the base branch's tip and their merge base.
@@ -205,19 +238,30 @@ impl Session {
         }
         let fetch = |repo: &str, name: &str| {
             let own = self.address.clone_url(repo);
-            let remote = repository.remotes().into_iter().find(|it| repo == self.address.repo && self.address.is_at(&it.url));
+            let remote = repository
+                .remotes()
+                .into_iter()
+                .find(|it| repo == self.address.repo && self.address.is_at(&it.url));
             let with_token = || repository.fetch(&own, &[name], Some(&self.authorization));
-            remote.map_or_else(with_token, |remote| repository.fetch(&remote.name, &[name], None).or_else(|_| with_token()))
+            remote.map_or_else(with_token, |remote| {
+                repository.fetch(&remote.name, &[name], None).or_else(|_| with_token())
+            })
         };
         fetch(&self.address.repo, &format!("refs/heads/{}", pr.target))
-            .and_then(|()| fetch(pr.head_ref.1.as_ref().unwrap_or(&self.address.repo), &pr.head_ref.0))
+            .and_then(|()| {
+                fetch(pr.head_ref.1.as_ref().unwrap_or(&self.address.repo), &pr.head_ref.0)
+            })
             .context("cannot fetch the pull request's commits")?;
         ends().context("the pull request's commits share no history with its base, or it moved just now. Try again")
     }
 
     /// Decided here, from the forge's own data, before any text of theirs is read.
     async fn is_trusted(&self, user: &User, settings: &Settings) -> bool {
-        let is_listed = |name: &String| name.eq_ignore_ascii_case(&user.id) || self.address.has_unique_names() && name.eq_ignore_ascii_case(&user.name);
-        settings.trusted_users.iter().any(is_listed) || self.forge.can_write(user).await.unwrap_or(false)
+        let is_listed = |name: &String| {
+            name.eq_ignore_ascii_case(&user.id)
+                || self.address.has_unique_names() && name.eq_ignore_ascii_case(&user.name)
+        };
+        settings.trusted_users.iter().any(is_listed)
+            || self.forge.can_write(user).await.unwrap_or(false)
     }
 }

@@ -30,14 +30,26 @@ impl Post {
         ensure!(session.pr.is_open, "{} is closed", session.pr.url);
         let [head, _, base] = session.commits(&project.repository)?;
         let board = Board::read(&session, &project.settings.tag).await?;
-        let inline = board.missing_inline(view, &review.open().collect::<Vec<_>>(), [&base, &head], true);
+        let inline =
+            board.missing_inline(view, &review.open().collect::<Vec<_>>(), [&base, &head], true);
 
-        let dismissed = review.findings.iter().filter(|placed| placed.state == State::Dismissed).map(|placed| Dismissal {
-            finding: Finding { fix: Vec::new(), evidence: Vec::new(), ..placed.finding.clone() },
-            reason: placed.reason.clone(),
-        });
+        let dismissed =
+            review.findings.iter().filter(|placed| placed.state == State::Dismissed).map(
+                |placed| Dismissal {
+                    finding: Finding {
+                        fix: Vec::new(),
+                        evidence: Vec::new(),
+                        ..placed.finding.clone()
+                    },
+                    reason: placed.reason.clone(),
+                },
+            );
         let mark = board.marker.write(&Mark::Post(dismissed.take(50).collect()));
-        let summary = publish::summary(&review, &Gate::of(&project.settings), board.max_body().saturating_sub(mark.len()));
+        let summary = publish::summary(
+            &review,
+            &Gate::of(&project.settings),
+            board.max_body().saturating_sub(mark.len()),
+        );
         let comments = board.comments;
         Ok(Self { session, comments, view: view.clone(), review, summary, mark, inline })
     }
@@ -48,10 +60,23 @@ impl Post {
 
     /// One sentence on where it goes and what it discloses.
     pub fn outline(&self) -> String {
-        let dismissed = self.review.findings.iter().filter(|placed| placed.state == State::Dismissed).count();
-        let disclosed = if dismissed == 0 { String::new() } else { format!(" It discloses {} and your reasons.", words::count(dismissed, "dismissed finding")) };
+        let dismissed =
+            self.review.findings.iter().filter(|placed| placed.state == State::Dismissed).count();
+        let disclosed = if dismissed == 0 {
+            String::new()
+        } else {
+            format!(
+                " It discloses {} and your reasons.",
+                words::count(dismissed, "dismissed finding")
+            )
+        };
         let Session { pr, me, .. } = &self.session;
-        format!("A summary and {} go to {} as {}.{disclosed}", words::count(self.inline.len(), "inline comment"), pr.url, me.name)
+        format!(
+            "A summary and {} go to {} as {}.{disclosed}",
+            words::count(self.inline.len(), "inline comment"),
+            pr.url,
+            me.name
+        )
     }
 
     pub fn preview(&self) -> String {
@@ -65,11 +90,22 @@ impl Post {
     /// Returns a sentence on what was done.
     pub async fn send(self) -> Result<String> {
         let (project, session) = (self.view.project(), &self.session);
-        let board = Board { session, marker: super::marker::Marker::new(session, &project.settings.tag), comments: self.comments };
-        let last = board.own().rfind(|(_, mark)| matches!(mark, Mark::Post(_))).map(|(comment, _)| comment);
+        let board = Board {
+            session,
+            marker: super::marker::Marker::new(session, &project.settings.tag),
+            comments: self.comments,
+        };
+        let last = board
+            .own()
+            .rfind(|(_, mark)| matches!(mark, Mark::Post(_)))
+            .map(|(comment, _)| comment);
         board.post_summary(last, &(self.summary + &self.mark), &project.settings).await?;
         let landed = board.post_inline(&self.inline, &*project.engine.host.notify).await?;
         board.retire(&self.review, true, &project.settings).await?;
-        Ok(format!("Posted a summary and {} to {}", words::count(landed, "new inline comment"), session.pr.url))
+        Ok(format!(
+            "Posted a summary and {} to {}",
+            words::count(landed, "new inline comment"),
+            session.pr.url
+        ))
     }
 }

@@ -26,7 +26,11 @@ pub(super) struct Board<'a> {
 
 impl<'a> Board<'a> {
     pub(super) async fn read(session: &'a Session, tag: &str) -> Result<Self> {
-        Ok(Self { session, marker: Marker::new(session, tag), comments: session.forge.comments(&session.pr).await? })
+        Ok(Self {
+            session,
+            marker: Marker::new(session, tag),
+            comments: session.forge.comments(&session.pr).await?,
+        })
     }
 
     /// This account's comments with a valid mark, oldest first. Anyone can paste a mark.
@@ -45,16 +49,31 @@ impl<'a> Board<'a> {
     }
 
     /// The comments that open findings lack. `ends` are the merge base and the head.
-    pub fn missing_inline(&self, view: &View, open: &[&Placed], ends: [&str; 2], is_posted_by_hand: bool) -> Vec<Inline> {
+    pub fn missing_inline(
+        &self,
+        view: &View,
+        open: &[&Placed],
+        ends: [&str; 2],
+        is_posted_by_hand: bool,
+    ) -> Vec<Inline> {
         let is_live = |comment: &Comment| !comment.body.starts_with(CLOSED);
-        let posted: Vec<_> = self.own().filter(|(it, mark)| is_live(it) && matches!(mark, Mark::Finding { .. })).collect();
+        let posted: Vec<_> = self
+            .own()
+            .filter(|(it, mark)| is_live(it) && matches!(mark, Mark::Finding { .. }))
+            .collect();
         let is_posted = |new: &Inline| {
             posted.iter().any(|(old, mark)| {
-                let is_there = old.place.as_ref().is_some_and(|it| it.path == new.path && it.lines.end == new.lines.end);
-                matches!(mark, Mark::Finding { id, .. } if *id == new.id) || is_there && old.body.lines().next() == new.body.lines().next()
+                let is_there = old
+                    .place
+                    .as_ref()
+                    .is_some_and(|it| it.path == new.path && it.lines.end == new.lines.end);
+                matches!(mark, Mark::Finding { id, .. } if *id == new.id)
+                    || is_there && old.body.lines().next() == new.body.lines().next()
             })
         };
-        let placed = open.iter().filter_map(|placed| inline::place(view, placed, self.session.address.kind, ends));
+        let placed = open
+            .iter()
+            .filter_map(|placed| inline::place(view, placed, self.session.address.kind, ends));
         let marked = placed.filter(|it| !is_posted(it)).map(|it| {
             let mark = self.marker.write(&Mark::Finding { id: it.id.clone(), is_posted_by_hand });
             Inline { body: it.body.trim_end().to_string() + &mark, ..it }
@@ -64,7 +83,11 @@ impl<'a> Board<'a> {
     }
 
     /// Returns how many landed. The summary has every finding, so one that is refused is not lost.
-    pub async fn post_inline(&self, comments: &[Inline], warn: &(dyn Fn(String) + Sync)) -> Result<usize> {
+    pub async fn post_inline(
+        &self,
+        comments: &[Inline],
+        warn: &(dyn Fn(String) + Sync),
+    ) -> Result<usize> {
         let Session { forge, pr, me, .. } = self.session;
         if comments.is_empty() {
             return Ok(0);
@@ -80,7 +103,10 @@ impl<'a> Board<'a> {
         for comment in comments {
             match super::api::unless(forge.inline(pr, comment).await, &[400, 404, 422])? {
                 Some(()) => landed += 1,
-                None => warn(format!("The forge refused {}, so that finding is only in the summary", words::lines(&comment.path, &comment.lines))),
+                None => warn(format!(
+                    "The forge refused {}, so that finding is only in the summary",
+                    words::lines(&comment.path, &comment.lines)
+                )),
             }
         }
         Ok(landed)
@@ -89,16 +115,30 @@ impl<'a> Board<'a> {
     /// Resolves or deletes our comments whose findings are gone. An incomplete review proves no absence.
     pub async fn retire(&self, review: &Review, by_hand: bool, settings: &Settings) -> Result<()> {
         let Session { forge, pr, .. } = self.session;
-        for (comment, mark) in self.own().filter(|(it, _)| !it.is_resolved && !it.body.starts_with(CLOSED)) {
+        for (comment, mark) in
+            self.own().filter(|(it, _)| !it.is_resolved && !it.body.starts_with(CLOSED))
+        {
             let Mark::Finding { id, is_posted_by_hand } = mark else { continue };
             let is_gone = match review.findings.iter().find(|placed| placed.finding.id == id) {
                 Some(placed) => placed.state > State::Outdated,
                 None => {
-                    let is_twin = |it: &Placed| comment.body.contains(&report::comment(it, &review.masks, None).lines().next().unwrap_or("").to_string());
-                    review.status != crate::review::Status::Incomplete && !review.open().any(is_twin)
+                    let is_twin = |it: &Placed| {
+                        comment.body.contains(
+                            &report::comment(it, &review.masks, None)
+                                .lines()
+                                .next()
+                                .unwrap_or("")
+                                .to_string(),
+                        )
+                    };
+                    review.status != crate::review::Status::Incomplete
+                        && !review.open().any(is_twin)
                 }
             };
-            let has_replies = self.comments.iter().any(|other| other.thread == comment.thread && other.id != comment.id);
+            let has_replies = self
+                .comments
+                .iter()
+                .any(|other| other.thread == comment.thread && other.id != comment.id);
             match settings.outdated_comments {
                 _ if !is_gone || is_posted_by_hand != by_hand => {}
                 OutdatedComments::Keep => {}
@@ -110,11 +150,18 @@ impl<'a> Board<'a> {
         Ok(())
     }
 
-    pub async fn post_summary(&self, last: Option<&Comment>, body: &str, settings: &Settings) -> Result<()> {
+    pub async fn post_summary(
+        &self,
+        last: Option<&Comment>,
+        body: &str,
+        settings: &Settings,
+    ) -> Result<()> {
         let Session { forge, pr, .. } = self.session;
         match last {
             Some(last) if last.body.trim_end() == body => Ok(()),
-            Some(last) if settings.summary_comment == crate::config::SummaryComment::Update => forge.edit(pr, last, body).await,
+            Some(last) if settings.summary_comment == crate::config::SummaryComment::Update => {
+                forge.edit(pr, last, body).await
+            }
             _ => forge.comment(pr, body).await,
         }
     }

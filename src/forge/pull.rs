@@ -23,31 +23,62 @@ pub async fn pull(view: &View) -> Result<String> {
 
     let mut pulled = session.pulled();
     for comment in &board.comments {
-        if let Some(Mark::Reply { dismissal: Some(dismissal), .. }) = board.marker.read(&comment.body) {
+        if let Some(Mark::Reply { dismissal: Some(dismissal), .. }) =
+            board.marker.read(&comment.body)
+        {
             // CI's account is not ours. Only an admin can install an app, and only apps have such names.
-            let is_app = session.address.kind == crate::config::ForgeKind::Github && comment.author.name.ends_with("[bot]");
-            if comment.author == session.me || is_app || session.is_trusted(&comment.author, &project.settings).await {
+            let is_app = session.address.kind == crate::config::ForgeKind::Github
+                && comment.author.name.ends_with("[bot]");
+            if comment.author == session.me
+                || is_app
+                || session.is_trusted(&comment.author, &project.settings).await
+            {
                 pulled.dismissals.push(*dismissal);
             }
         }
     }
     let mut seen = HashSet::new();
-    let firsts = board.comments.iter().filter(|comment| !Marker::is_marked(comment) || comment.place.is_some());
-    let firsts = firsts.filter(|comment| seen.insert(&comment.thread) && !comment.is_resolved && !Marker::is_marked(comment));
+    let firsts = board
+        .comments
+        .iter()
+        .filter(|comment| !Marker::is_marked(comment) || comment.place.is_some());
+    let firsts = firsts.filter(|comment| {
+        seen.insert(&comment.thread) && !comment.is_resolved && !Marker::is_marked(comment)
+    });
     let thread = |first: &Comment| {
         let place = first.place.as_ref().filter(|place| place.side == Side::New)?;
         let commit = project.repository.resolve(place.commit.as_ref().unwrap_or(&head))?;
         let text = Tree::Commit(commit).read(&project.repository, &place.path).ok()?;
         let all: Vec<_> = board.comments.iter().filter(|it| it.thread == first.thread).collect();
-        let (lines, suggestion) = match all.iter().rev().find_map(|comment| suggestion(&comment.body)) {
-            Some((new, Some((above, below)))) => (place.lines.end.saturating_sub(above + 1)..place.lines.end + below, Some(new)),
-            found => (place.lines.clone(), found.map(|(new, _)| new)),
+        let (lines, suggestion) =
+            match all.iter().rev().find_map(|comment| suggestion(&comment.body)) {
+                Some((new, Some((above, below)))) => {
+                    (place.lines.end.saturating_sub(above + 1)..place.lines.end + below, Some(new))
+                }
+                found => (place.lines.clone(), found.map(|(new, _)| new)),
+            };
+        let said = |comment: &&Comment| {
+            format!(
+                "{}: {}",
+                comment.author.name,
+                clip(&project.masks().mask(comment.body.trim()), 2000)
+            )
         };
-        let said = |comment: &&Comment| format!("{}: {}", comment.author.name, clip(&project.masks().mask(comment.body.trim()), 2000));
-        let opening = first.body.lines().take_while(|line| !line.starts_with("```")).find(|line| !line.trim().is_empty());
+        let opening = first
+            .body
+            .lines()
+            .take_while(|line| !line.starts_with("```"))
+            .find(|line| !line.trim().is_empty());
         (lines.end <= text.line_count()).then(|| Thread {
             id: format!("{}#{}/{}", session.address.repo, session.pr.number, first.id),
-            title: one_line(&project.masks().mask(&format!("{}: {}", first.author.name, opening.unwrap_or("Suggests a change"))), 160),
+            title: one_line(
+                &project.masks().mask(&format!(
+                    "{}: {}",
+                    first.author.name,
+                    opening.unwrap_or("Suggests a change")
+                )),
+                160,
+            ),
             detail: all.iter().take(20).map(said).collect::<Vec<_>>().join("\n\n"),
             path: place.path.clone(),
             text,
@@ -56,7 +87,8 @@ pub async fn pull(view: &View) -> Result<String> {
         })
     };
     let threads: Vec<_> = firsts.filter_map(thread).collect();
-    let counts = [(threads.len(), "open thread"), (pulled.dismissals.len(), "dismissal")].map(|(n, noun)| words::count(n, noun));
+    let counts = [(threads.len(), "open thread"), (pulled.dismissals.len(), "dismissal")]
+        .map(|(n, noun)| words::count(n, noun));
     view.keep_pulled(pulled, &threads)?;
     Ok(format!("Pulled {} and {} from {}", counts[0], counts[1], session.pr.url))
 }
@@ -72,10 +104,18 @@ impl Session {
 fn suggestion(body: &str) -> Option<(String, Option<(usize, usize)>)> {
     let body = Source::new(body);
     let mut lines = body.as_str().lines();
-    let (fence, range) = lines.find_map(|line| line.trim().split_once("suggestion").filter(|(fence, _)| fence.len() >= 3 && fence.bytes().all(|it| it == b'`')))?;
+    let (fence, range) = lines.find_map(|line| {
+        line.trim()
+            .split_once("suggestion")
+            .filter(|(fence, _)| fence.len() >= 3 && fence.bytes().all(|it| it == b'`'))
+    })?;
     let rest: Vec<_> = lines.collect();
-    let end = rest.iter().position(|line| line.trim().starts_with(fence) && line.trim().bytes().all(|it| it == b'`'))?;
+    let end = rest.iter().position(|line| {
+        line.trim().starts_with(fence) && line.trim().bytes().all(|it| it == b'`')
+    })?;
     let range = range.strip_prefix(":-").and_then(|it| it.split_once('+'));
-    let range = range.and_then(|(above, below)| Some((above.parse::<u16>().ok()?.into(), below.parse::<u16>().ok()?.into())));
+    let range = range.and_then(|(above, below)| {
+        Some((above.parse::<u16>().ok()?.into(), below.parse::<u16>().ok()?.into()))
+    });
     Some((rest[..end].iter().flat_map(|line| [line, "\n"]).collect(), range))
 }

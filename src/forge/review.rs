@@ -45,7 +45,9 @@ pub async fn review(
     let operators = config::load(&engine.overrides, Default::default()).settings;
     let wanted = match (number, &checkout) {
         (Some(number), _) => Wanted::Number(number),
-        (None, checkout) => Wanted::OfBranchIn(checkout.as_deref().context("give the pull request's address or number")?),
+        (None, checkout) => Wanted::OfBranchIn(
+            checkout.as_deref().context("give the pull request's address or number")?,
+        ),
     };
     let mut session = Session::open(address, wanted, &operators, &engine.masks).await?;
     if session.me.id.is_empty() && !options.is_dry_run {
@@ -53,7 +55,11 @@ pub async fn review(
     }
     let repository = checkout.map_or_else(|| own_clone(engine, &session.address), Ok)?;
     let [head, tip, base] = tokio::task::block_in_place(|| session.commits(&repository))?;
-    let origin = Origin { tree: Tree::Commit(tip), is_trusted: options.trusts_base, may_run_tools: options.runs_tools };
+    let origin = Origin {
+        tree: Tree::Commit(tip),
+        is_trusted: options.trusts_base,
+        may_run_tools: options.runs_tools,
+    };
     let mut project = engine.open(repository.clone(), origin.clone());
     let warn = &*engine.host.notify;
     project.loaded.warnings.iter().cloned().for_each(warn);
@@ -65,10 +71,15 @@ pub async fn review(
         Mark::Review(state) => Some((comment, state)),
         _ => None,
     });
-    let (last, mut state) = last.map_or((None, State::default()), |(comment, state)| (Some(comment), state));
+    let (last, mut state) =
+        last.map_or((None, State::default()), |(comment, state)| (Some(comment), state));
     let said = board.said(&state, &settings).await;
-    let has_label = settings.label.as_ref().is_none_or(|label| session.pr.labels.iter().any(|it| it.eq_ignore_ascii_case(label)));
-    let is_wanted = !said.is_empty() || !options.is_for_comment && (has_label || !options.is_unasked);
+    let has_label = settings
+        .label
+        .as_ref()
+        .is_none_or(|label| session.pr.labels.iter().any(|it| it.eq_ignore_ascii_case(label)));
+    let is_wanted =
+        !said.is_empty() || !options.is_for_comment && (has_label || !options.is_unasked);
     if !is_wanted || options.is_unasked && !session.pr.is_open {
         return Ok(None);
     }
@@ -84,7 +95,10 @@ pub async fn review(
             head: Some(head.clone()),
             base: Some(Base::at(&session.pr.target, Some(base.clone()))),
             only: Vec::new(),
-            pull_request: Some((format!("{}#{}", session.address.repo, session.pr.number), pulled.clone())),
+            pull_request: Some((
+                format!("{}#{}", session.address.repo, session.pr.number),
+                pulled.clone(),
+            )),
         };
         let basis = Basis::new(project, subject)?;
         basis.guidance.as_ref().map_err(|error| anyhow::anyhow!("{error}"))?;
@@ -92,8 +106,11 @@ pub async fn review(
     };
     let mut basis = basis_of(&project, &pulled)?;
     let before = state.clone();
-    let usual: Vec<String> = basis.guidance.iter().flat_map(|it| it.lens_names()).map(String::from).collect();
-    let asked = [(None, state.lenses.clone())].into_iter().chain(said.commands.iter().map(|(comment, lenses)| (Some(*comment), lenses.clone())));
+    let usual: Vec<String> =
+        basis.guidance.iter().flat_map(|it| it.lens_names()).map(String::from).collect();
+    let asked = [(None, state.lenses.clone())]
+        .into_iter()
+        .chain(said.commands.iter().map(|(comment, lenses)| (Some(*comment), lenses.clone())));
     for (comment, lenses) in asked.collect::<Vec<_>>() {
         state.obeyed.extend(comment.map(|comment| comment.id.clone()));
         if lenses.is_empty() {
@@ -101,15 +118,26 @@ pub async fn review(
         }
         // They add to the team's lenses, so that a command cannot narrow the gate.
         let mut engine = engine.clone();
-        engine.overrides.flags.insert("lenses".into(), [&usual[..], &state.lenses, &lenses].concat().into());
+        engine
+            .overrides
+            .flags
+            .insert("lenses".into(), [&usual[..], &state.lenses, &lenses].concat().into());
         let wider = engine.open(repository.clone(), origin.clone());
         match (basis_of(&wider, &pulled), comment) {
             (Ok(made), _) => {
                 (project, basis) = (wider, made);
-                state.lenses.extend(lenses.into_iter().filter(|name| !state.lenses.contains(name)).collect::<Vec<_>>());
+                state.lenses.extend(
+                    lenses
+                        .into_iter()
+                        .filter(|name| !state.lenses.contains(name))
+                        .collect::<Vec<_>>(),
+                );
             }
             (Err(error), Some(comment)) if !options.is_dry_run => {
-                board.answer(comment, &format!("Not run: {error:#}."), None).await.unwrap_or_else(|error| warn(format!("{error:#}")));
+                board
+                    .answer(comment, &format!("Not run: {error:#}."), None)
+                    .await
+                    .unwrap_or_else(|error| warn(format!("{error:#}")));
             }
             (Err(_), _) => state.lenses.clear(),
         }
@@ -117,7 +145,8 @@ pub async fn review(
     basis.warnings.iter().cloned().for_each(warn);
     basis.take_in(&state.carried)?;
 
-    let signals = Signals { session: &session, settings: &settings, is_quiet: options.is_dry_run, warn };
+    let signals =
+        Signals { session: &session, settings: &settings, is_quiet: options.is_dry_run, warn };
     let view = View::new(&basis, &Default::default())?;
     let is_new = before.head != head || !view.wanted(options.is_fresh).is_empty();
     if is_new {
@@ -133,8 +162,14 @@ pub async fn review(
     }
     // An untrusted author's word is shown and spares a comment, but does not move the gate.
     let mut waived = Vec::new();
-    for placed in review.findings.iter_mut().filter(|placed| placed.state == crate::finding::State::Open) {
-        if let Some(reason) = by_author.iter().find(|it| view.covers(it, &placed.finding, true)).and_then(|it| it.reason.clone()) {
+    for placed in
+        review.findings.iter_mut().filter(|placed| placed.state == crate::finding::State::Open)
+    {
+        if let Some(reason) = by_author
+            .iter()
+            .find(|it| view.covers(it, &placed.finding, true))
+            .and_then(|it| it.reason.clone())
+        {
             placed.finding.detail += &format!("\n\n{}", engine.masks.mask(&reason));
             placed.reason = Some(engine.masks.mask(&reason));
             waived.push(placed.finding.id.clone());
@@ -145,17 +180,32 @@ pub async fn review(
     if !options.is_dry_run {
         let digest = Digest::of([report::render(&review, Format::Markdown, &gate)]).short();
         let state = State { head: head.clone(), digest, carried: view.carried()?, ..state };
-        let is_same = (&state.head, state.digest, &state.obeyed) == (&before.head, before.digest, &before.obeyed);
+        let is_same = (&state.head, state.digest, &state.obeyed)
+            == (&before.head, before.digest, &before.obeyed);
         let publish = async {
-            anyhow::ensure!(session.forge.read(session.pr.number).await?.head == session.pr.head, "a newer push has come");
+            anyhow::ensure!(
+                session.forge.read(session.pr.number).await?.head == session.pr.head,
+                "a newer push has come"
+            );
             if !is_same {
-                board.post_summary(last, &summary(&board, &review, &gate, state, &settings), &settings).await?;
+                board
+                    .post_summary(
+                        last,
+                        &summary(&board, &review, &gate, state, &settings),
+                        &settings,
+                    )
+                    .await?;
             }
-            let open: Vec<_> = review.open().filter(|placed| !waived.contains(&placed.finding.id)).collect();
-            board.post_inline(&board.missing_inline(&view, &open, [&base, &head], false), warn).await?;
+            let open: Vec<_> =
+                review.open().filter(|placed| !waived.contains(&placed.finding.id)).collect();
+            board
+                .post_inline(&board.missing_inline(&view, &open, [&base, &head], false), warn)
+                .await?;
             board.retire(&review, false, &settings).await
         };
-        publish.await.unwrap_or_else(|error| warn(format!("The review was not posted in full: {error:#}")));
+        publish
+            .await
+            .unwrap_or_else(|error| warn(format!("The review was not posted in full: {error:#}")));
         signals.conclude(&review, &gate).await;
         if is_new {
             signals.working(false).await;
@@ -165,7 +215,13 @@ pub async fn review(
 }
 
 /// State that does not fit is left out in parts. That costs another review, and nothing else.
-fn summary(board: &Board, review: &Review, gate: &Gate, mut state: State, settings: &Settings) -> String {
+fn summary(
+    board: &Board,
+    review: &Review,
+    gate: &Gate,
+    mut state: State,
+    settings: &Settings,
+) -> String {
     let mut mark = board.marker.write(&Mark::Review(state.clone()));
     while mark.len() > board.max_body() * 2 / 3 && state.carried != Default::default() {
         let carried = &mut state.carried;
@@ -177,8 +233,14 @@ fn summary(board: &Board, review: &Review, gate: &Gate, mut state: State, settin
         }
         mark = board.marker.write(&Mark::Review(state.clone()));
     }
-    let footer = if settings.usage_footer { format!("\n\n*{}*", words::usage(&review.usage)) } else { String::new() };
-    publish::summary(review, gate, board.max_body().saturating_sub(mark.len() + footer.len())) + &footer + &mark
+    let footer = if settings.usage_footer {
+        format!("\n\n*{}*", words::usage(&review.usage))
+    } else {
+        String::new()
+    };
+    publish::summary(review, gate, board.max_body().saturating_sub(mark.len() + footer.len()))
+        + &footer
+        + &mark
 }
 
 /// For a pull request that is reviewed with no checkout. Nothing is ever checked out in it.
@@ -203,14 +265,20 @@ struct Signals<'a> {
 impl Signals<'_> {
     async fn working(&self, is_on: bool) {
         let Session { forge, pr, me, .. } = self.session;
-        if self.settings.reaction && !self.is_quiet && let Err(error) = forge.react(pr, me, is_on).await {
+        if self.settings.reaction
+            && !self.is_quiet
+            && let Err(error) = forge.react(pr, me, is_on).await
+        {
             tracing::debug!("no reaction: {error:#}");
         }
     }
 
     async fn status(&self, state: CheckState, text: &str) {
         let Session { forge, pr, .. } = self.session;
-        if self.settings.commit_status && !self.is_quiet && let Err(error) = forge.status(pr, &self.settings.tag, state, text).await {
+        if self.settings.commit_status
+            && !self.is_quiet
+            && let Err(error) = forge.status(pr, &self.settings.tag, state, text).await
+        {
             (self.warn)(format!("The commit status was not set: {error:#}"));
         }
     }

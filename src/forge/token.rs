@@ -14,7 +14,9 @@ pub async fn find(address: &Address) -> Result<String> {
         ForgeKind::Gitlab => (&["GITLAB_TOKEN", "GL_TOKEN"], "gitlab.com"),
         ForgeKind::Gitea => (&["GITEA_TOKEN", "FORGEJO_TOKEN"], host.as_str()),
         ForgeKind::Bitbucket => (&["BITBUCKET_TOKEN", "BITBUCKET_ACCESS_TOKEN"], "bitbucket.org"),
-        ForgeKind::Azure => (&["AZURE_DEVOPS_TOKEN", "AZURE_DEVOPS_EXT_PAT", "SYSTEM_ACCESSTOKEN"], "dev.azure.com"),
+        ForgeKind::Azure => {
+            (&["AZURE_DEVOPS_TOKEN", "AZURE_DEVOPS_EXT_PAT", "SYSTEM_ACCESSTOKEN"], "dev.azure.com")
+        }
     };
     let usual = if address.is_configured || host == home { usual } else { &[] };
     let mut token = ["SIDELONG_FORGE_TOKEN"].iter().chain(usual).find_map(|name| variable(name));
@@ -23,8 +25,13 @@ pub async fn find(address: &Address) -> Result<String> {
     }
     match token {
         Some(token) if token.chars().all(|c| c.is_ascii_graphic()) => Ok(token),
-        Some(_) => bail!("the forge's token has a space or a character that no token has. Copy it again"),
-        None => bail!("there is no token for {host}. Set SIDELONG_FORGE_TOKEN{}", usual.first().map(|it| format!(" or {it}")).unwrap_or_default()),
+        Some(_) => {
+            bail!("the forge's token has a space or a character that no token has. Copy it again")
+        }
+        None => bail!(
+            "there is no token for {host}. Set SIDELONG_FORGE_TOKEN{}",
+            usual.first().map(|it| format!(" or {it}")).unwrap_or_default()
+        ),
     }
 }
 
@@ -38,8 +45,13 @@ async fn from_program(kind: ForgeKind, host: &str) -> Option<String> {
     let words: Vec<_> = words.into_iter().map(String::from).collect();
     let mut command = process::command(&words, &std::env::temp_dir()).ok()?;
     command.env_clear().envs(process::allowed_environment(&["GH_CONFIG_DIR", "GLAB_CONFIG_DIR"]));
-    let output = tokio::time::timeout(std::time::Duration::from_secs(20), process::run(command, "")).await.ok()?.ok()?;
-    Some(output.stdout.trim().to_string()).filter(|token| output.status.success() && !token.is_empty())
+    let output =
+        tokio::time::timeout(std::time::Duration::from_secs(20), process::run(command, ""))
+            .await
+            .ok()?
+            .ok()?;
+    Some(output.stdout.trim().to_string())
+        .filter(|token| output.status.success() && !token.is_empty())
 }
 
 fn basic(credentials: &str) -> String {
@@ -59,7 +71,9 @@ pub fn for_api(address: &Address, token: &str) -> String {
 pub fn for_git(address: &Address, token: &str) -> String {
     match (address.kind, token.split_once(':')) {
         (ForgeKind::Azure, _) => for_api(address, token),
-        (ForgeKind::Bitbucket, Some((_, token))) => basic(&format!("x-bitbucket-api-token-auth:{token}")),
+        (ForgeKind::Bitbucket, Some((_, token))) => {
+            basic(&format!("x-bitbucket-api-token-auth:{token}"))
+        }
         (ForgeKind::Bitbucket, None) => basic(&format!("x-token-auth:{token}")),
         _ => basic(&format!("x-access-token:{token}")),
     }

@@ -55,7 +55,8 @@ impl Repository {
             None => {
                 let defaults = branches.defaults.iter().map(String::as_str);
                 let mut names = target.into_iter().chain(defaults).chain(USUAL_NAMES);
-                let found = names.find_map(|name| Some(branches.named(name)).filter(|it| !it.is_empty()));
+                let found =
+                    names.find_map(|name| Some(branches.named(name)).filter(|it| !it.is_empty()));
                 match found {
                     Some(found) => found,
                     None if branches.remote.is_empty() && branches.local.len() == 1 => {

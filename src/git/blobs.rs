@@ -54,7 +54,8 @@ impl Repository {
         if scopes.iter().all(|scope| self.settings(scope, FETCH_PROGRAMS).is_empty()) {
             let objects = tempfile::tempdir()?;
             let mut git = self.git()?;
-            git.env_remove("GIT_NO_LAZY_FETCH").env("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh");
+            git.env_remove("GIT_NO_LAZY_FETCH")
+                .env("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh");
             git.env("GIT_OBJECT_DIRECTORY", objects.path());
             git.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", self.common_dir.join("objects"));
             if let Ok(bytes) = command::succeed(git.args(["cat-file", "blob", &id]), None) {

@@ -40,7 +40,8 @@ pub fn git(dir: &Path) -> Result<Command> {
     for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE"] {
         command.env_remove(name);
     }
-    for (name, _) in std::env::vars_os().filter(|(name, _)| is_secret_name(&name.to_string_lossy())) {
+    for (name, _) in std::env::vars_os().filter(|(name, _)| is_secret_name(&name.to_string_lossy()))
+    {
         command.env_remove(name);
     }
     Ok(command)

@@ -131,7 +131,9 @@ impl Repository {
             match *name {
                 b"filter" if is_on => attributes.filter = Some(value.into()),
                 b"binary" => attributes.is_binary = is_on,
-                b"linguist-generated" | b"gitlab-generated" => attributes.is_generated = Some(is_on),
+                b"linguist-generated" | b"gitlab-generated" => {
+                    attributes.is_generated = Some(is_on)
+                }
                 b"linguist-vendored" => attributes.is_vendored = Some(is_on),
                 _ => {}
             }

@@ -44,7 +44,8 @@ pub fn chunks(path: &RepoPath, text: &Source) -> Vec<Chunk> {
         let mut start = *start;
         while let Some(first) = (start..end).find(|&line| !text.line(line).trim().is_empty()) {
             let most = end.min(first + MAX_LINES);
-            let blank = (first + MAX_LINES / 2..most).rfind(|&line| text.line(line).trim().is_empty());
+            let blank =
+                (first + MAX_LINES / 2..most).rfind(|&line| text.line(line).trim().is_empty());
             start = blank.filter(|_| most < end).unwrap_or(most);
             let body = text.lines(first..start);
             if body.contains(char::is_alphanumeric) {
@@ -62,7 +63,8 @@ pub fn words(text: &str) -> String {
     let (mut chars, mut last) = (text.chars().peekable(), ' ');
     while let Some(c) = chars.next() {
         let before_lower = chars.peek().is_some_and(|next| next.is_lowercase());
-        let starts = c.is_uppercase() && (last.is_lowercase() || last.is_uppercase() && before_lower);
+        let starts =
+            c.is_uppercase() && (last.is_lowercase() || last.is_uppercase() && before_lower);
         if (starts || !c.is_alphanumeric()) && last.is_alphanumeric() {
             words.push(' ');
         }
@@ -100,6 +102,9 @@ mod tests {
 
     #[test]
     fn names_are_split_into_words() {
-        assert_eq!(query_words("How is parseHTTPHeader a foo.bar_baz?"), ["parse", "http", "header", "foo", "bar", "baz"]);
+        assert_eq!(
+            query_words("How is parseHTTPHeader a foo.bar_baz?"),
+            ["parse", "http", "header", "foo", "bar", "baz"]
+        );
     }
 }

@@ -21,7 +21,10 @@ struct MiniLm {
 pub(super) fn load(dir: &Path) -> Result<Box<dyn Embedder>> {
     let config = serde_json::from_slice(&std::fs::read(dir.join("config.json"))?)?;
     let weights = std::fs::read(dir.join("model.safetensors"))?;
-    let model = BertModel::load(VarBuilder::from_buffered_safetensors(weights, DTYPE, &Device::Cpu)?, &config)?;
+    let model = BertModel::load(
+        VarBuilder::from_buffered_safetensors(weights, DTYPE, &Device::Cpu)?,
+        &config,
+    )?;
     let mut tokenizer = Tokenizer::from_file(dir.join("tokenizer.json")).map_err(Error::msg)?;
     let truncation = TruncationParams { max_length: MAX_TOKENS, ..Default::default() };
     tokenizer.with_padding(None).with_truncation(Some(truncation)).map_err(Error::msg)?;

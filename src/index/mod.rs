@@ -73,7 +73,11 @@ impl Index {
         Self {
             store: store.clone(),
             work_tree: repository.root().to_string_lossy().into_owned(),
-            model_dir: settings.embedding_model.as_ref().map(PathBuf::from).or(model_files::folder(store)),
+            model_dir: settings
+                .embedding_model
+                .as_ref()
+                .map(PathBuf::from)
+                .or(model_files::folder(store)),
             chunks: OnceLock::new(),
             embedder: OnceLock::new(),
             caught_up: Mutex::default(),
@@ -94,9 +98,15 @@ impl Index {
     /// Why search is by words alone, if it is. Loads nothing.
     pub fn lacks_embeddings(&self) -> Option<String> {
         match &self.model_dir {
-            _ if !cfg!(feature = "embeddings") => Some("this build has no `embeddings` feature".into()),
-            Some(dir) if model_files::is_complete(dir) => self.embedder.get()?.as_ref().err().cloned(),
-            _ => Some("the embedding model is not here; `sidelong index --download` gets it".into()),
+            _ if !cfg!(feature = "embeddings") => {
+                Some("this build has no `embeddings` feature".into())
+            }
+            Some(dir) if model_files::is_complete(dir) => {
+                self.embedder.get()?.as_ref().err().cloned()
+            }
+            _ => {
+                Some("the embedding model is not here; `sidelong index --download` gets it".into())
+            }
         }
     }
 
@@ -113,12 +123,19 @@ impl Index {
         self.search_by(Ranking::Both, snapshot, query, most)
     }
 
-    pub fn search_by(&self, ranking: Ranking, snapshot: &Snapshot, query: &str, most: usize) -> Result<Found> {
+    pub fn search_by(
+        &self,
+        ranking: Ranking,
+        snapshot: &Snapshot,
+        query: &str,
+        most: usize,
+    ) -> Result<Found> {
         let is_complete = self.catch_up(snapshot, CATCH_UP)?;
         let (chunks, counts) = (self.chunks()?, self.counts()?);
         // Vectors for a part of the repository would favour that part.
         let is_embedded = counts.embedded >= counts.chunks - counts.chunks / 10;
-        let embedder = (ranking != Ranking::Words && is_embedded).then(|| self.embedder()).flatten();
+        let embedder =
+            (ranking != Ranking::Words && is_embedded).then(|| self.embedder()).flatten();
         let mut rankings = Vec::new();
         if let Some(embedder) = embedder {
             rankings.push(chunks.nearest(&embedder.embed(query)?, CANDIDATES)?);

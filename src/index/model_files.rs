@@ -36,17 +36,27 @@ pub async fn download_model(store: &Store, mut progress: impl FnMut(usize)) -> R
     let hub = variable("HF_ENDPOINT").unwrap_or("https://huggingface.co".into());
     let hub = hub.trim_end_matches('/');
     // No key goes with these requests, and the hub serves its files through redirects.
-    let client = http::builder(&hub.parse().context("HF_ENDPOINT is not an address")?, Duration::from_secs(60));
+    let client = http::builder(
+        &hub.parse().context("HF_ENDPOINT is not an address")?,
+        Duration::from_secs(60),
+    );
     let client = client.redirect(reqwest::redirect::Policy::limited(5)).build()?;
     let mut received = 0;
     for (name, expected) in FILES.into_iter().filter(|(name, _)| !dir.join(name).is_file()) {
-        let mut response = client.get(format!("{hub}/{MODEL}/resolve/main/{name}")).send().await?.error_for_status()?;
+        let mut response = client
+            .get(format!("{hub}/{MODEL}/resolve/main/{name}"))
+            .send()
+            .await?
+            .error_for_status()?;
         let (mut file, mut hash) = (tempfile::NamedTempFile::new_in(&dir)?, Sha256::new());
         while let Some(bytes) = response.chunk().await? {
             file.write_all(&bytes)?;
             hash.update(&bytes);
             received += bytes.len();
-            ensure!(received >> 20 <= 2 * MODEL_MEGABYTES, "{name} is far larger than it should be");
+            ensure!(
+                received >> 20 <= 2 * MODEL_MEGABYTES,
+                "{name} is far larger than it should be"
+            );
             progress(received);
         }
         ensure!(format!("{:x}", hash.finalize()) == expected, "{name} does not match its checksum");

@@ -57,19 +57,26 @@ impl Index {
         let mut due = blobs(snapshot)?;
         due.retain(|(path, blob)| indexed.remove(path.as_str()).as_ref() != Some(blob));
         let gone = indexed.keys().filter_map(|path| RepoPath::new(path));
-        chunks.put(&gone.map(|path| IndexedFile { path, blob: None, chunks: Vec::new() }).collect::<Vec<_>>())?;
+        chunks.put(
+            &gone
+                .map(|path| IndexedFile { path, blob: None, chunks: Vec::new() })
+                .collect::<Vec<_>>(),
+        )?;
         for (step, files) in due.chunks(FILES_PER_STEP).enumerate() {
             if !progress("files", step * FILES_PER_STEP, due.len()) {
                 return Ok(None);
             }
-            chunks.put(&files.iter().map(|(path, blob)| read(snapshot, path, blob)).collect::<Vec<_>>())?;
+            chunks.put(
+                &files.iter().map(|(path, blob)| read(snapshot, path, blob)).collect::<Vec<_>>(),
+            )?;
         }
         Ok(Some(due.len()))
     }
 
     fn update_vectors(&self, snapshot: &Snapshot, progress: Progress) -> Result<bool> {
         let chunks = self.chunks()?;
-        let due = if self.lacks_embeddings().is_none() { chunks.without_vector()? } else { Vec::new() };
+        let due =
+            if self.lacks_embeddings().is_none() { chunks.without_vector()? } else { Vec::new() };
         let mut done = 0;
         for of_file in due.chunk_by(|a, b| a.path == b.path) {
             let Some(embedder) = self.embedder() else { break };
@@ -81,7 +88,8 @@ impl Index {
                     return Ok(false);
                 }
                 if let Some(chunk) = cut.iter().find(|chunk| chunk.digest == wanted.digest) {
-                    let passage = format!("{path} {}\n{}", chunk.symbol, text.lines(chunk.lines.clone()));
+                    let passage =
+                        format!("{path} {}\n{}", chunk.symbol, text.lines(chunk.lines.clone()));
                     chunks.put_vector(wanted.id, &embedder.embed(&chunk::words(&passage))?)?;
                 }
                 done += 1;

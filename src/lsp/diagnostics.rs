@@ -16,7 +16,10 @@ use crate::review::{Placed, View};
 use crate::text::{RepoPath, Source, Span};
 
 /// The file, text and span on which a finding is shown.
-pub fn place_of<'a>(view: &'a View, placed: &'a Placed) -> Option<(&'a RepoPath, &'a Source, &'a Span)> {
+pub fn place_of<'a>(
+    view: &'a View,
+    placed: &'a Placed,
+) -> Option<(&'a RepoPath, &'a Source, &'a Span)> {
     let Some(span) = &placed.shown_at else {
         // Its own file is gone, so it goes where that does harm.
         let harmed = placed.evidence.first().filter(|_| placed.spot.is_some());
@@ -32,8 +35,13 @@ pub fn open_findings(view: &View) -> impl Iterator<Item = &Placed> {
 
 impl Server {
     pub fn document_at(&self, repo: &Repo, path: &RepoPath) -> Option<&Document> {
-        let is_it = |(root, own): &(std::path::PathBuf, RepoPath)| own == path && root == repo.repository.root();
-        self.documents.values().filter(|it| it.home.as_ref().is_some_and(is_it)).max_by_key(|it| it.now.number)
+        let is_it = |(root, own): &(std::path::PathBuf, RepoPath)| {
+            own == path && root == repo.repository.root()
+        };
+        self.documents
+            .values()
+            .filter(|it| it.home.as_ref().is_some_and(is_it))
+            .max_by_key(|it| it.now.number)
     }
 
     pub fn uri_of(&self, repo: &Repo, path: &RepoPath) -> Option<Url> {
@@ -42,7 +50,13 @@ impl Server {
     }
 
     /// `None` once the text there has been edited.
-    pub fn range_of(&self, repo: &Repo, path: &RepoPath, text: &Source, span: &Span) -> Option<Range> {
+    pub fn range_of(
+        &self,
+        repo: &Repo,
+        path: &RepoPath,
+        text: &Source,
+        span: &Span,
+    ) -> Option<Range> {
         match self.document_at(repo, path) {
             Some(document) => document.range_of(text, span, self.encoding),
             None => Some(self.encoding.range_in(text, span)),
@@ -54,10 +68,14 @@ impl Server {
         let related = placed.evidence.iter().filter_map(|spot| {
             let range = self.range_of(repo, &spot.path, &spot.source, &spot.span)?;
             let location = Location::new(self.uri_of(repo, &spot.path)?, range);
-            Some(DiagnosticRelatedInformation { location, message: format!("Evidence for: {}", one_line(&finding.title)) })
+            Some(DiagnosticRelatedInformation {
+                location,
+                message: format!("Evidence for: {}", one_line(&finding.title)),
+            })
         });
         let related: Vec<_> = related.collect();
-        let unverified = !finding.verified && repo.project.as_ref().is_some_and(|project| project.settings.verify);
+        let unverified = !finding.verified
+            && repo.project.as_ref().is_some_and(|project| project.settings.verify);
         let title = one_line(&finding.title) + if unverified { " (unverified)" } else { "" };
         Diagnostic {
             range,
@@ -76,12 +94,17 @@ impl Server {
     }
 
     /// Of one file, or of all.
-    fn diagnostics<'a>(&self, repo: &'a Repo, only: Option<&RepoPath>) -> BTreeMap<&'a RepoPath, Vec<Diagnostic>> {
+    fn diagnostics<'a>(
+        &self,
+        repo: &'a Repo,
+        only: Option<&RepoPath>,
+    ) -> BTreeMap<&'a RepoPath, Vec<Diagnostic>> {
         let mut all = BTreeMap::<_, Vec<_>>::new();
         let Some(view) = &repo.view else { return all };
         let is_wanted = |path: &RepoPath| only.is_none_or(|only| only == path);
         for placed in open_findings(view) {
-            if let Some((path, text, span)) = place_of(view, placed).filter(|(path, ..)| is_wanted(path))
+            if let Some((path, text, span)) =
+                place_of(view, placed).filter(|(path, ..)| is_wanted(path))
                 && let Some(range) = self.range_of(repo, path, text, span)
             {
                 all.entry(path).or_default().push(self.diagnostic(repo, placed, range));
@@ -91,7 +114,11 @@ impl Server {
         failed.sort_by_key(|(id, _)| (&id.path, view.unit(id).map(|it| it.unit.new_lines.start)));
         failed.dedup_by_key(|(id, _)| &id.path);
         for (id, (failure, _)) in failed {
-            let Some(unit) = view.unit(id).map(|it| &it.unit).filter(|unit| unit.new.line_count() > 0) else { continue };
+            let Some(unit) =
+                view.unit(id).map(|it| &it.unit).filter(|unit| unit.new.line_count() > 0)
+            else {
+                continue;
+            };
             let span = unit.new.trimmed(unit.new_lines.start.min(unit.new.line_count() - 1));
             all.entry(&id.path).or_default().push(Diagnostic {
                 range: self.range_of(repo, &id.path, &unit.new, &span).unwrap_or_default(),
@@ -108,15 +135,26 @@ impl Server {
     /// After a keystroke. Sent even if nothing moved, since Helix drops those of an older version.
     pub fn publish_edited(&mut self, root: &Path, path: &RepoPath) {
         let Some(repo) = self.repos.get(root) else { return };
-        let Some(document) = self.document_at(repo, path).filter(|it| repo.published.contains_key(&it.uri)) else { return };
+        let Some(document) =
+            self.document_at(repo, path).filter(|it| repo.published.contains_key(&it.uri))
+        else {
+            return;
+        };
         let diagnostics = self.diagnostics(repo, Some(path)).remove(path).unwrap_or_default();
-        let params = PublishDiagnosticsParams::new(document.uri.clone(), diagnostics, Some(document.version));
+        let params = PublishDiagnosticsParams::new(
+            document.uri.clone(),
+            diagnostics,
+            Some(document.version),
+        );
         self.publish(root, params);
     }
 
     pub fn publish_all(&mut self, root: &Path) {
         let Some(repo) = self.repos.get(root) else { return };
-        let by_uri = self.diagnostics(repo, None).into_iter().filter_map(|(path, all)| Some((self.uri_of(repo, path)?, all)));
+        let by_uri = self
+            .diagnostics(repo, None)
+            .into_iter()
+            .filter_map(|(path, all)| Some((self.uri_of(repo, path)?, all)));
         let mut now: HashMap<_, _> = by_uri.collect();
         for uri in repo.published.keys() {
             now.entry(uri.clone()).or_default();
@@ -125,10 +163,16 @@ impl Server {
         for (uri, diagnostics) in now {
             let document = self.documents.values().find(|document| document.uri == uri);
             // A buffer that was opened after this view was begun keeps what it has until the next.
-            let is_waiting = document.is_some_and(|it| !it.is_seen() && !it.is_behind && repo.view.is_some());
-            let is_new_here = document.is_some_and(|it| !it.is_published) && !diagnostics.is_empty();
+            let is_waiting =
+                document.is_some_and(|it| !it.is_seen() && !it.is_behind && repo.view.is_some());
+            let is_new_here =
+                document.is_some_and(|it| !it.is_published) && !diagnostics.is_empty();
             if !is_waiting && (repo.published.get(&uri) != Some(&diagnostics) || is_new_here) {
-                changed.push(PublishDiagnosticsParams::new(uri, diagnostics, document.map(|it| it.version)));
+                changed.push(PublishDiagnosticsParams::new(
+                    uri,
+                    diagnostics,
+                    document.map(|it| it.version),
+                ));
             }
         }
         // Two spellings may be one file to the editor, so the old one is cleared first.
@@ -138,7 +182,10 @@ impl Server {
 
     fn publish(&mut self, root: &Path, params: PublishDiagnosticsParams) {
         let Some(repo) = self.repos.get_mut(root) else { return };
-        self.documents.values_mut().filter(|it| it.uri == params.uri).for_each(|it| it.is_published = true);
+        self.documents
+            .values_mut()
+            .filter(|it| it.uri == params.uri)
+            .for_each(|it| it.is_published = true);
         match params.version.is_none() && params.diagnostics.is_empty() {
             true => repo.published.remove(&params.uri),
             false => repo.published.insert(params.uri.clone(), params.diagnostics.clone()),

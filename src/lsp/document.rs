@@ -22,7 +22,8 @@ pub enum Encoding {
 impl Encoding {
     /// The first of the editor's that we know.
     pub fn choose(offered: &[PositionEncodingKind]) -> Self {
-        let known = |kind| [Self::Utf8, Self::Utf16, Self::Utf32].into_iter().find(|it| it.kind() == kind);
+        let known =
+            |kind| [Self::Utf8, Self::Utf16, Self::Utf32].into_iter().find(|it| it.kind() == kind);
         offered.iter().cloned().find_map(known).unwrap_or_default()
     }
 
@@ -62,7 +63,11 @@ impl Encoding {
     /// A position past the end of its line, or of the text, means that end.
     fn index(self, rope: &Rope, position: Position) -> usize {
         let Some(line) = rope.get_line(position.line as usize) else { return rope.len_chars() };
-        let ending = line.chars_at(line.len_chars()).reversed().take_while(|c| matches!(c, '\r' | '\n')).count();
+        let ending = line
+            .chars_at(line.len_chars())
+            .reversed()
+            .take_while(|c| matches!(c, '\r' | '\n'))
+            .count();
         let (line, column) = (line.slice(..line.len_chars() - ending), position.character as usize);
         let column = match self {
             Self::Utf8 => line.byte_to_char(column.min(line.len_bytes())),
@@ -129,7 +134,12 @@ impl Document {
     }
 
     /// Returns the line on which the edit ends, or `None` if it changed nothing.
-    pub fn apply(&mut self, change: &TextDocumentContentChangeEvent, encoding: Encoding, number: u64) -> Option<usize> {
+    pub fn apply(
+        &mut self,
+        change: &TextDocumentContentChangeEvent,
+        encoding: Encoding,
+        number: u64,
+    ) -> Option<usize> {
         let rope = &mut self.now.rope;
         let (start, end) = change.range.map_or((0, rope.len_chars()), |range| {
             let ends = [range.start, range.end].map(|position| encoding.index(rope, position));
@@ -191,12 +201,16 @@ impl Document {
             }
         }
         let rope = &self.now.rope;
-        (chars.end <= rope.len_chars()).then(|| Range::new(encoding.position(rope, chars.start), encoding.position(rope, chars.end)))
+        (chars.end <= rope.len_chars()).then(|| {
+            Range::new(encoding.position(rope, chars.start), encoding.position(rope, chars.end))
+        })
     }
 
     pub fn line_ending(&self) -> &'static str {
         let first = self.now.rope.line(0);
-        crate::text::encoding::line_ending(&first.slice(first.len_chars().saturating_sub(2)..).to_string())
+        crate::text::encoding::line_ending(
+            &first.slice(first.len_chars().saturating_sub(2)..).to_string(),
+        )
     }
 }
 

@@ -15,31 +15,43 @@ use crate::workspace::Tree;
 
 /// The repository of a file, and the file's real path. It need not have been saved yet.
 fn locate(file: &Path) -> Result<Option<(Repository, PathBuf)>> {
-    let mut existing = file.ancestors().filter_map(|part| Some((dunce::canonicalize(part).ok()?, part)));
+    let mut existing =
+        file.ancestors().filter_map(|part| Some((dunce::canonicalize(part).ok()?, part)));
     let Some((real, part)) = existing.next() else { return Ok(None) };
     let folder = if real.is_dir() { &real } else { real.parent().unwrap_or(&real) };
     let rest = file.strip_prefix(part)?.components();
-    Ok(Repository::discover(folder)?.map(|repository| (repository, real.components().chain(rest).collect())))
+    Ok(Repository::discover(folder)?
+        .map(|repository| (repository, real.components().chain(rest).collect())))
 }
 
 impl Server {
     pub fn open(&mut self, item: TextDocumentItem) {
         let Some(file) = path_of(&item.uri) else { return };
         self.revision += 1;
-        self.documents.insert(file.clone(), Document::new(item.uri, item.version, &item.text, self.revision));
+        self.documents
+            .insert(file.clone(), Document::new(item.uri, item.version, &item.text, self.revision));
         let named = file.clone();
-        self.queue.offload(move || locate(&file), move |server, located| match located {
-            Ok(Some((repository, real))) => server.settle(&named, repository, &real),
-            Ok(None) => {}
-            Err(error) => server.tell_once(MessageType::WARNING, &format!("{error:#}")),
-        });
+        self.queue.offload(
+            move || locate(&file),
+            move |server, located| match located {
+                Ok(Some((repository, real))) => server.settle(&named, repository, &real),
+                Ok(None) => {}
+                Err(error) => server.tell_once(MessageType::WARNING, &format!("{error:#}")),
+            },
+        );
     }
 
     fn settle(&mut self, file: &Path, repository: Repository, real: &Path) {
         let (root, now) = (repository.root().to_path_buf(), self.now());
-        let Some(path) = real.strip_prefix(&root).ok().and_then(RepoPath::from_relative) else { return };
+        let Some(path) = real.strip_prefix(&root).ok().and_then(RepoPath::from_relative) else {
+            return;
+        };
         self.add_repo(repository, real, file);
-        let (Some(document), Some(repo)) = (self.documents.get_mut(file), self.repos.get_mut(&root)) else { return };
+        let (Some(document), Some(repo)) =
+            (self.documents.get_mut(file), self.repos.get_mut(&root))
+        else {
+            return;
+        };
         document.home = Some((root.clone(), path.clone()));
         match document.edited_line.take() {
             Some(line) => repo.schedule.typed(&path, line, now),
@@ -58,9 +70,16 @@ impl Server {
         let Some(document) = self.documents.get_mut(&file) else { return };
         self.revision += 1;
         document.version = params.text_document.version;
-        let lines = params.content_changes.iter().filter_map(|it| document.apply(it, self.encoding, self.revision));
+        let lines = params
+            .content_changes
+            .iter()
+            .filter_map(|it| document.apply(it, self.encoding, self.revision));
         let line = lines.reduce(|_, last| last);
-        let Some(((root, path), repo)) = document.home.clone().and_then(|home| Some((home.clone(), self.repos.get_mut(&home.0)?))) else {
+        let Some(((root, path), repo)) = document
+            .home
+            .clone()
+            .and_then(|home| Some((home.clone(), self.repos.get_mut(&home.0)?)))
+        else {
             document.edited_line = line.or(document.edited_line);
             return document.forget_edits();
         };
@@ -82,13 +101,16 @@ impl Server {
     pub fn will_save(&mut self, uri: &Url, is_deliberate: bool) {
         if let Some(document) = path_of(uri).and_then(|file| self.documents.get_mut(&file)) {
             // Neovim and Helix call every save manual, those of an auto-save plugin too.
-            document.is_save_deliberate = (!is_deliberate || self.trusts_save_reason).then_some(is_deliberate);
+            document.is_save_deliberate =
+                (!is_deliberate || self.trusts_save_reason).then_some(is_deliberate);
         }
     }
 
     pub fn save(&mut self, uri: &Url) {
         let now = self.now();
-        let Some(document) = path_of(uri).and_then(|file| self.documents.get_mut(&file)) else { return };
+        let Some(document) = path_of(uri).and_then(|file| self.documents.get_mut(&file)) else {
+            return;
+        };
         (document.is_saved, document.is_behind) = (true, false);
         let Some((root, path)) = &document.home else { return };
         let Some(repo) = self.repos.get_mut(root) else { return };
@@ -127,18 +149,26 @@ impl Server {
     pub fn compare_with_disk(&mut self, file: PathBuf) {
         let Some(document) = self.documents.get(&file) else { return };
         let Some((root, path)) = document.home.clone() else { return };
-        let Some(repository) = self.repos.get(&root).map(|repo| repo.repository.clone()) else { return };
+        let Some(repository) = self.repos.get(&root).map(|repo| repo.repository.clone()) else {
+            return;
+        };
         let (revision, read) = (document.now.clone(), path.clone());
         let number = revision.number;
         let compare = move || {
             // Neovim ends every buffer with a line end, whether or not the file does.
-            let (saved, text) = (Tree::Disk.read(&repository, &read), Source::new(&revision.rope.to_string()));
+            let (saved, text) =
+                (Tree::Disk.read(&repository, &read), Source::new(&revision.rope.to_string()));
             saved.is_ok_and(|saved| saved.as_str().trim_end() == text.as_str().trim_end())
         };
         self.queue.offload(compare, move |server, is_same| {
-            let Some(document) = server.documents.get_mut(&file).filter(|it| it.now.number == number) else { return };
+            let Some(document) =
+                server.documents.get_mut(&file).filter(|it| it.now.number == number)
+            else {
+                return;
+            };
             let was_behind = document.is_behind;
-            (document.is_behind, document.is_saved) = (document.is_saved && !is_same, document.is_saved || is_same);
+            (document.is_behind, document.is_saved) =
+                (document.is_saved && !is_same, document.is_saved || is_same);
             match (was_behind, document.is_behind) {
                 (_, true) => server.written_outside(&root, path),
                 (true, false) => server.mark(&root, Stale::Basis),
@@ -153,6 +183,9 @@ fn stale_after(path: &RepoPath) -> Option<Stale> {
     match path.as_str().to_lowercase().as_str() {
         ".sidelong/suppressions.toml" => Some(Stale::Basis),
         own if own.starts_with(".sidelong") => Some(Stale::Project),
-        _ => (is_guidance(path) || path.extension() == "md" || path.file_name().starts_with(".git")).then_some(Stale::Basis),
+        _ => {
+            (is_guidance(path) || path.extension() == "md" || path.file_name().starts_with(".git"))
+                .then_some(Stale::Basis)
+        }
     }
 }

@@ -20,7 +20,11 @@ impl Handlers {
 #[tower_lsp::async_trait]
 impl LanguageServer for Handlers {
     async fn initialize(&self, params: InitializeParams) -> Result<InitializeResult> {
-        let encoding = self.0.ask(|server| server.initialize(params)).await.ok_or_else(Error::internal_error)?;
+        let encoding = self
+            .0
+            .ask(|server| server.initialize(params))
+            .await
+            .ok_or_else(Error::internal_error)?;
         let sync = TextDocumentSyncOptions {
             open_close: Some(true),
             change: Some(TextDocumentSyncKind::INCREMENTAL),
@@ -29,20 +33,29 @@ impl LanguageServer for Handlers {
             ..Default::default()
         };
         let kinds = vec![CodeActionKind::QUICKFIX, actions::SOURCE];
-        let folders = WorkspaceFoldersServerCapabilities { supported: Some(true), change_notifications: Some(OneOf::Left(true)) };
+        let folders = WorkspaceFoldersServerCapabilities {
+            supported: Some(true),
+            change_notifications: Some(OneOf::Left(true)),
+        };
         let capabilities = ServerCapabilities {
             position_encoding: Some(encoding.kind()),
             text_document_sync: Some(sync.into()),
             hover_provider: Some(true.into()),
-            code_action_provider: Some(CodeActionOptions { code_action_kinds: Some(kinds), ..Default::default() }.into()),
+            code_action_provider: Some(
+                CodeActionOptions { code_action_kinds: Some(kinds), ..Default::default() }.into(),
+            ),
             execute_command_provider: Some(ExecuteCommandOptions {
                 commands: commands::NAMES.map(|name| format!("sidelong.{name}")).into(),
                 ..Default::default()
             }),
-            workspace: Some(WorkspaceServerCapabilities { workspace_folders: Some(folders), file_operations: None }),
+            workspace: Some(WorkspaceServerCapabilities {
+                workspace_folders: Some(folders),
+                file_operations: None,
+            }),
             ..Default::default()
         };
-        let server_info = ServerInfo { name: "sidelong".into(), version: Some(env!("CARGO_PKG_VERSION").into()) };
+        let server_info =
+            ServerInfo { name: "sidelong".into(), version: Some(env!("CARGO_PKG_VERSION").into()) };
         Ok(InitializeResult { capabilities, server_info: Some(server_info) })
     }
 
@@ -101,8 +114,10 @@ impl LanguageServer for Handlers {
     }
 
     async fn execute_command(&self, params: ExecuteCommandParams) -> Result<Option<Value>> {
-        let name = params.command.strip_prefix("sidelong.").filter(|name| commands::NAMES.contains(name));
-        let name = name.ok_or_else(|| Error::invalid_params(format!("unknown command {}", params.command)))?;
+        let name =
+            params.command.strip_prefix("sidelong.").filter(|name| commands::NAMES.contains(name));
+        let name = name
+            .ok_or_else(|| Error::invalid_params(format!("unknown command {}", params.command)))?;
         Ok(commands::run(&self.0, name, params.arguments).await)
     }
 }

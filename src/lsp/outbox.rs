@@ -49,7 +49,8 @@ impl Outbox {
 
     pub fn notify<N: Notification<Params: Send> + 'static>(&self, params: N::Params) {
         let client = self.client.clone();
-        let _ = self.sender.send(async move { client.send_notification::<N>(params).await }.boxed());
+        let _ =
+            self.sender.send(async move { client.send_notification::<N>(params).await }.boxed());
     }
 
     /// The framework panics if an answer comes for a request that was dropped, so a task keeps it.
@@ -58,7 +59,8 @@ impl Outbox {
         R: Request<Params: Send, Result: Send> + 'static,
     {
         let client = self.client.clone();
-        tokio::spawn(async move { client.send_request::<R>(params).await.ok() }).map(|answer| answer.ok().flatten())
+        tokio::spawn(async move { client.send_request::<R>(params).await.ok() })
+            .map(|answer| answer.ok().flatten())
     }
 
     pub fn show(&self, typ: MessageType, message: &str) {
@@ -70,16 +72,27 @@ impl Outbox {
 
     /// Whether the user chose `action`. An editor that cannot ask says no.
     pub fn confirm(&self, message: &str, action: &str) -> impl Future<Output = bool> + use<> {
-        let actions = [action, "Not now"].map(|title| MessageActionItem { title: title.into(), properties: Default::default() });
+        let actions = [action, "Not now"]
+            .map(|title| MessageActionItem { title: title.into(), properties: Default::default() });
         let message = format!("sidelong: {}", one_line(message).replace("](", "] ("));
-        let question = ShowMessageRequestParams { typ: MessageType::INFO, message, actions: Some(actions.to_vec()) };
-        self.request::<request::ShowMessageRequest>(question).map(move |answer| answer.flatten().as_ref() == actions.first())
+        let question = ShowMessageRequestParams {
+            typ: MessageType::INFO,
+            message,
+            actions: Some(actions.to_vec()),
+        };
+        self.request::<request::ShowMessageRequest>(question)
+            .map(move |answer| answer.flatten().as_ref() == actions.first())
     }
 
     /// Opens a file, or says where it is. Helix can although it does not say so, so all are asked.
     pub fn open(&self, file: &std::path::Path) {
         let Ok(uri) = Url::from_file_path(file) else { return };
-        let shown = self.request::<ShowDocument>(ShowDocumentParams { uri, external: None, take_focus: Some(true), selection: None });
+        let shown = self.request::<ShowDocument>(ShowDocumentParams {
+            uri,
+            external: None,
+            take_focus: Some(true),
+            selection: None,
+        });
         let (outbox, message) = (self.clone(), format!("Written to {}", file.display()));
         tokio::spawn(async move {
             if !shown.await.is_some_and(|it| it.success) {
@@ -92,14 +105,23 @@ impl Outbox {
     pub fn progress(&self, message: String) -> oneshot::Sender<()> {
         let (guard, dropped) = oneshot::channel();
         let token = NumberOrString::String(format!("sidelong/{:x}", fastrand::u64(..)));
-        let created = self.request::<WorkDoneProgressCreate>(WorkDoneProgressCreateParams { token: token.clone() });
+        let created = self.request::<WorkDoneProgressCreate>(WorkDoneProgressCreateParams {
+            token: token.clone(),
+        });
         let outbox = self.clone();
         let send = move |step| {
-            outbox.notify::<Progress>(ProgressParams { token: token.clone(), value: ProgressParamsValue::WorkDone(step) });
+            outbox.notify::<Progress>(ProgressParams {
+                token: token.clone(),
+                value: ProgressParamsValue::WorkDone(step),
+            });
         };
         tokio::spawn(async move {
             if created.await.is_some() {
-                let begin = WorkDoneProgressBegin { title: "sidelong".into(), message: Some(message), ..Default::default() };
+                let begin = WorkDoneProgressBegin {
+                    title: "sidelong".into(),
+                    message: Some(message),
+                    ..Default::default()
+                };
                 send(WorkDoneProgress::Begin(begin));
                 let _ = dropped.await;
                 send(WorkDoneProgress::End(Default::default()));
@@ -112,7 +134,10 @@ impl Outbox {
         let (logger, outbox) = (self.clone(), self.clone());
         let notify = move |message: String| {
             let message = one_line(&message);
-            logger.notify::<notification::LogMessage>(LogMessageParams { typ: MessageType::WARNING, message });
+            logger.notify::<notification::LogMessage>(LogMessageParams {
+                typ: MessageType::WARNING,
+                message,
+            });
         };
         let relay = Relay(Arc::new(move |body| outbox.clone().chat(body).boxed()));
         Host { notify: Arc::new(notify), relay: has_models.then_some(relay) }
@@ -127,7 +152,9 @@ impl Outbox {
         }
         body["id"] = fastrand::u32(..).into();
         let _cancel = CancelOnDrop(self.clone(), body["id"].clone());
-        let reply = tokio::time::timeout(std::time::Duration::from_secs(600), self.request::<Chat>(body)).await;
+        let reply =
+            tokio::time::timeout(std::time::Duration::from_secs(600), self.request::<Chat>(body))
+                .await;
         reply.ok().flatten().filter(Value::is_object).ok_or("it gave no reply".into())
     }
 }

@@ -49,7 +49,8 @@ impl Refresh {
         }
         let project = self.engine.open(self.repository.clone(), Origin::default());
         // The old one holds the backoff, the key and the running MCP servers.
-        let is_same = |old: &Arc<Project>| old.loaded == project.loaded && old.servers == project.servers;
+        let is_same =
+            |old: &Arc<Project>| old.loaded == project.loaded && old.servers == project.servers;
         self.project.clone().filter(is_same).unwrap_or(project)
     }
 
@@ -57,14 +58,19 @@ impl Refresh {
     pub fn view(&self, project: Option<&Arc<Project>>) -> Result<Arc<View>> {
         let basis = match self.view.as_ref().filter(|_| self.stale == Stale::View) {
             Some(view) => view.basis.clone(),
-            None => Basis::new(&project.cloned().unwrap_or_else(|| self.project()), Subject::default())?,
+            None => {
+                Basis::new(&project.cloned().unwrap_or_else(|| self.project()), Subject::default())?
+            }
         };
         let text = |revision: &Revision| match revision.rope.len_bytes() as u64 > MAX_FILE_BYTES {
             // Enough to be refused for its size.
             true => Source::new(&" ".repeat(MAX_FILE_BYTES as usize + 1)),
             false => Source::new(&revision.rope.to_string()),
         };
-        let texts = self.buffers.iter().map(|(path, (now, known))| (path.clone(), known.clone().unwrap_or_else(|| text(now))));
+        let texts = self
+            .buffers
+            .iter()
+            .map(|(path, (now, known))| (path.clone(), known.clone().unwrap_or_else(|| text(now))));
         View::new(&basis, &texts.collect::<Buffers>())
     }
 
@@ -72,11 +78,17 @@ impl Refresh {
         let project = self.project();
         let view = self.view(Some(&project));
         let mut notices = Vec::new();
-        let mut add = |kind, texts: &[String]| notices.extend(texts.iter().map(|text| (kind, text.clone())));
+        let mut add =
+            |kind, texts: &[String]| notices.extend(texts.iter().map(|text| (kind, text.clone())));
         add(MessageType::WARNING, &project.loaded.warnings);
         add(MessageType::WARNING, &project.store().take_warnings());
         let guidance = view.iter().filter_map(|view| view.basis.guidance.as_ref().err());
-        let errors = project.loaded.errors.iter().chain(guidance).map(|error| format!("Only the checks run: {error}"));
+        let errors = project
+            .loaded
+            .errors
+            .iter()
+            .chain(guidance)
+            .map(|error| format!("Only the checks run: {error}"));
         add(MessageType::ERROR, &errors.collect::<Vec<_>>());
         view.iter().for_each(|view| add(MessageType::WARNING, &view.basis.warnings));
         if self.stale == Stale::Project {
@@ -84,20 +96,29 @@ impl Refresh {
             project.prune();
         }
 
-        let ends = |view: &View| (view.basis.comparison.head.clone(), view.basis.comparison.base.clone());
-        let moved = view.iter().find(|new| self.view.as_ref().is_none_or(|old| ends(old) != ends(new)));
+        let ends =
+            |view: &View| (view.basis.comparison.head.clone(), view.basis.comparison.base.clone());
+        let moved =
+            view.iter().find(|new| self.view.as_ref().is_none_or(|old| ends(old) != ends(new)));
         let is_someone_elses = moved.map(|view| view.basis.is_someone_elses());
         let is_unsaved = |(path, text): (&RepoPath, &Source)| {
-            Tree::Disk.read(&self.repository, path).map_or(text.line_count() > 0, |saved| saved.as_str().trim_end() != text.as_str().trim_end())
+            Tree::Disk.read(&self.repository, path).map_or(text.line_count() > 0, |saved| {
+                saved.as_str().trim_end() != text.as_str().trim_end()
+            })
         };
         // Just after a switch of branch, a buffer differs from its file without having been edited.
-        let has_unsaved = (may_be_someone_elses && moved.is_none() || self.view.is_none() && is_someone_elses == Some(true))
+        let has_unsaved = (may_be_someone_elses && moved.is_none()
+            || self.view.is_none() && is_someone_elses == Some(true))
             && view.iter().any(|view| view.snapshot.buffers.iter().any(is_unsaved));
         let is_switching = self.stale > Stale::View && self.repository.is_busy();
         Refreshed {
             spent_today: project.store().spent_today().unwrap_or_default(),
             in_progress: self.repository.in_progress().or(is_switching.then_some(GIT_COMMAND)),
-            revisions: self.buffers.into_iter().map(|(path, (revision, _))| (path, revision)).collect(),
+            revisions: self
+                .buffers
+                .into_iter()
+                .map(|(path, (revision, _))| (path, revision))
+                .collect(),
             project,
             view,
             notices,
@@ -110,12 +131,17 @@ impl Refresh {
 impl Server {
     pub fn refresh_of(&self, root: &Path, stale: Stale) -> Option<Refresh> {
         let repo = self.repos.get(root)?;
-        let mut documents: Vec<_> = self.documents.values().filter(|document| !document.is_behind).collect();
+        let mut documents: Vec<_> =
+            self.documents.values().filter(|document| !document.is_behind).collect();
         // Of two buffers for one file, the one edited last counts.
         documents.sort_by_key(|document| document.now.number);
         let buffers = documents.into_iter().filter_map(|document| {
             let (_, path) = document.home.as_ref().filter(|(own, _)| own == root)?;
-            let known = repo.view.as_ref().filter(|_| document.is_as_seen()).and_then(|it| it.snapshot.buffers.get(path));
+            let known = repo
+                .view
+                .as_ref()
+                .filter(|_| document.is_as_seen())
+                .and_then(|it| it.snapshot.buffers.get(path));
             Some((path.clone(), (document.now.clone(), known.cloned())))
         });
         Some(Refresh {
@@ -135,12 +161,16 @@ impl Server {
         if due > self.now() {
             return Some(due);
         }
-        std::mem::take(&mut self.unchecked).into_iter().for_each(|file| self.compare_with_disk(file));
+        std::mem::take(&mut self.unchecked)
+            .into_iter()
+            .for_each(|file| self.compare_with_disk(file));
         let refresh = self.refresh_of(root, stale)?;
         let repo = self.repos.get_mut(root)?;
         (repo.stale, repo.is_refreshing) = (None, true);
         let (root, is_foreign) = (root.to_path_buf(), repo.is_someone_elses);
-        let run = move || std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| refresh.run(is_foreign))).ok();
+        let run = move || {
+            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| refresh.run(is_foreign))).ok()
+        };
         self.queue.offload(run, move |server, refreshed| server.take_in(root, refreshed));
         None
     }
@@ -149,7 +179,8 @@ impl Server {
         let Some(repo) = self.repos.get_mut(&root) else { return };
         repo.is_refreshing = false;
         let Some(new) = refreshed else {
-            (repo.view, repo.error) = (None, Some("sidelong hit a fault of its own. Its log has the cause".into()));
+            (repo.view, repo.error) =
+                (None, Some("sidelong hit a fault of its own. Its log has the cause".into()));
             return self.show_view(&root);
         };
         if repo.project.as_ref().is_none_or(|old| !Arc::ptr_eq(old, &new.project)) {
@@ -164,7 +195,8 @@ impl Server {
         };
         if let Some(basis) = repo.view.as_ref().map(|view| &view.basis) {
             repo.watch.follow(vec![basis.ledger.clone(), basis.comparison.base.name.clone()]);
-            repo.edited_on = new.has_unsaved.then(|| basis.ledger.clone()).or(repo.edited_on.take());
+            repo.edited_on =
+                new.has_unsaved.then(|| basis.ledger.clone()).or(repo.edited_on.take());
         }
         repo.is_someone_elses = new.is_someone_elses.unwrap_or(repo.is_someone_elses);
         (repo.in_progress, repo.spent_today) = (new.in_progress, new.spent_today);
@@ -178,7 +210,10 @@ impl Server {
                 document.set_seen(new.revisions.get(path).cloned());
             }
         }
-        let error = repo.error.iter().map(|error| (MessageType::ERROR, format!("Nothing is reviewed: {error}")));
+        let error = repo
+            .error
+            .iter()
+            .map(|error| (MessageType::ERROR, format!("Nothing is reviewed: {error}")));
         let notices: Vec<_> = new.notices.into_iter().chain(error).collect();
         notices.into_iter().for_each(|(kind, message)| self.tell_once(kind, &message));
         self.show_view(&root);

@@ -70,7 +70,12 @@ pub struct Repo {
 }
 
 impl Repo {
-    pub fn new(repository: Arc<Repository>, named_root: PathBuf, engine: &Engine, queue: &Queue) -> Self {
+    pub fn new(
+        repository: Arc<Repository>,
+        named_root: PathBuf,
+        engine: &Engine,
+        queue: &Queue,
+    ) -> Self {
         Self {
             watch: Watch::start(repository.clone(), engine.clone(), queue.clone()),
             repository,
@@ -108,7 +113,8 @@ impl Repo {
     pub fn mark_typed(&mut self, now: Duration) {
         const GAP: Duration = Duration::from_millis(120);
         const LONGEST: Duration = Duration::from_secs(1);
-        let debounce = self.project.as_ref().map_or(GAP, |it| Duration::from_millis(it.settings.debounce_ms));
+        let debounce =
+            self.project.as_ref().map_or(GAP, |it| Duration::from_millis(it.settings.debounce_ms));
         let (stale, _, since) = self.stale.unwrap_or((Stale::View, now, now));
         self.stale = Some((stale, (now + GAP.min(debounce / 4)).min(since + LONGEST), since));
     }

@@ -33,12 +33,14 @@ impl Server {
             return repo.schedule.observe(Vec::new(), now);
         };
         repo.cancel_jobs(|job| job.units.iter().all(|id| view.unit(id).is_none()));
-        repo.failed.retain(|id, _| view.unit(id).is_some_and(|it| it.coverage > Coverage::Reviewed));
+        repo.failed
+            .retain(|id, _| view.unit(id).is_some_and(|it| it.coverage > Coverage::Reviewed));
 
         let ledger = Some(&view.basis.ledger);
         let is_asked = repo.asked_on.as_ref() == ledger;
         let waiting = view.files.iter().filter(|file| file.units.iter().any(is_pending)).count();
-        let is_large = waiting > view.project().settings.max_background_files || repo.large_on.as_ref() == ledger;
+        let is_large = waiting > view.project().settings.max_background_files
+            || repo.large_on.as_ref() == ledger;
         let is_limited = is_large && !is_asked;
         repo.hold = match repo.in_progress {
             Some(operation) => Some(format!("Waiting for the {operation} to end")),
@@ -48,15 +50,23 @@ impl Server {
             None => None,
         };
         let may_go = |it: &&UnitView| {
-            is_pending(it) && !repo.failed.contains_key(&UnitId::of(&it.unit)) && (!is_limited || repo.touched.contains(&it.unit.path))
+            is_pending(it)
+                && !repo.failed.contains_key(&UnitId::of(&it.unit))
+                && (!is_limited || repo.touched.contains(&it.unit.path))
         };
-        repo.schedule.observe(view.units().filter(may_go).map(|it| Candidate::of(&view, it)).collect(), now);
+        repo.schedule
+            .observe(view.units().filter(may_go).map(|it| Candidate::of(&view, it)).collect(), now);
 
-        if is_limited && repo.hold.is_none() && repo.large_on.replace(view.basis.ledger.clone()).as_ref() != ledger {
+        if is_limited
+            && repo.hold.is_none()
+            && repo.large_on.replace(view.basis.ledger.clone()).as_ref() != ledger
+        {
             self.offer_large_review(root, waiting);
         }
         let Some(repo) = self.repos.get_mut(root) else { return };
-        if repo.stale.is_none_or(|(stale, ..)| stale == Stale::View) && std::mem::take(&mut repo.wants_review) {
+        if repo.stale.is_none_or(|(stale, ..)| stale == Stale::View)
+            && std::mem::take(&mut repo.wants_review)
+        {
             let ids = repo.schedule.start(view.wanted(false));
             repo.owes_report = true;
             self.start_jobs(root, &view, ids, true);
@@ -66,12 +76,17 @@ impl Server {
     }
 
     fn offer_large_review(&mut self, root: &Path, files: usize) {
-        let message = format!("{files} files on this branch await review. Only those that you open are reviewed until you ask for all");
+        let message = format!(
+            "{files} files on this branch await review. Only those that you open are reviewed until you ask for all"
+        );
         if !self.can_ask() {
             return self.outbox.show(MessageType::INFO, &message);
         }
-        let (answer, queue, root) = (self.outbox.confirm(&message, "Review all"), self.queue.clone(), root.to_path_buf());
-        tokio::spawn(async move { answer.await && queue.push(move |server| server.ask_review(&root)) });
+        let (answer, queue, root) =
+            (self.outbox.confirm(&message, "Review all"), self.queue.clone(), root.to_path_buf());
+        tokio::spawn(
+            async move { answer.await && queue.push(move |server| server.ask_review(&root)) },
+        );
     }
 
     /// An explicit review: stale and failed units too, and whatever holds the others back.
@@ -88,7 +103,11 @@ impl Server {
     }
 
     fn report_if_owed(&mut self, root: &Path, view: &View) {
-        let Some(repo) = self.repos.get_mut(root).filter(|repo| repo.jobs.is_empty() && repo.stale.is_none()) else { return };
+        let Some(repo) =
+            self.repos.get_mut(root).filter(|repo| repo.jobs.is_empty() && repo.stale.is_none())
+        else {
+            return;
+        };
         // A failure has had its own message.
         if std::mem::take(&mut repo.owes_report) && repo.failed.is_empty() {
             self.outbox.show(MessageType::INFO, &words::tally(&view.report(&repo.tally())));
@@ -116,8 +135,13 @@ impl Server {
 
     fn send_due(&mut self, root: &Path) -> bool {
         let now = self.now();
-        let is_settled = |repo: &&mut Repo| repo.hold.is_none() && repo.stale.is_none_or(|(stale, ..)| stale == Stale::View);
-        let Some(repo) = self.repos.get_mut(root).filter(is_settled).filter(|_| !self.is_paused) else { return false };
+        let is_settled = |repo: &&mut Repo| {
+            repo.hold.is_none() && repo.stale.is_none_or(|(stale, ..)| stale == Stale::View)
+        };
+        let Some(repo) = self.repos.get_mut(root).filter(is_settled).filter(|_| !self.is_paused)
+        else {
+            return false;
+        };
         let due = repo.schedule.take_due(now);
         let Some(view) = repo.view.clone().filter(|_| !due.is_empty()) else { return false };
         self.start_jobs(root, &view, due, false);
@@ -136,7 +160,11 @@ impl Server {
                 queue.push(move |server| server.job_ended(root_key, number, failed));
             });
             let job = Job { units, is_asked_for, _task: AbortOnDropHandle::new(task) };
-            self.repos.get_mut(root).into_iter().zip([job]).for_each(|(repo, job)| drop(repo.jobs.insert(number, job)));
+            self.repos
+                .get_mut(root)
+                .into_iter()
+                .zip([job])
+                .for_each(|(repo, job)| drop(repo.jobs.insert(number, job)));
         }
         if !over.is_empty() {
             self.note_failures(root, over.into_iter().collect());
@@ -154,7 +182,9 @@ impl Server {
         }
         // The provider is back: what failed for want of it need not wait.
         repo.failures_in_a_row = 0;
-        for (_, (failure, _)) in repo.failed.extract_if(|_, (failure, _)| failure.kind == FailureKind::Unavailable) {
+        for (_, (failure, _)) in
+            repo.failed.extract_if(|_, (failure, _)| failure.kind == FailureKind::Unavailable)
+        {
             self.told.remove(&failure.cure);
         }
         start_indexing(repo);
@@ -168,7 +198,9 @@ impl Server {
         for (id, failure) in failed {
             let wait = match failure.kind {
                 FailureKind::Unavailable => Some(backoff),
-                FailureKind::Budget { resumes } => resumes.map(|at| jiff::Timestamp::now().duration_until(at).unsigned_abs()),
+                FailureKind::Budget { resumes } => {
+                    resumes.map(|at| jiff::Timestamp::now().duration_until(at).unsigned_abs())
+                }
                 _ => None,
             };
             // The cure names the kind of cause; the cause itself may hold a request's id.

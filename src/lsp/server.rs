@@ -60,10 +60,17 @@ pub struct Server {
 }
 
 impl Server {
-    pub async fn run(client: Client, queue: Queue, mut events: mpsc::UnboundedReceiver<Event>, overrides: Overrides) {
+    pub async fn run(
+        client: Client,
+        queue: Queue,
+        mut events: mpsc::UnboundedReceiver<Event>,
+        overrides: Overrides,
+    ) {
         let outbox = Outbox::new(client);
         let host = outbox.host(false);
-        let Ok(engine) = tokio::task::spawn_blocking(|| Engine::new(overrides, host)).await else { return };
+        let Ok(engine) = tokio::task::spawn_blocking(|| Engine::new(overrides, host)).await else {
+            return;
+        };
         let mut server = Self {
             queue,
             outbox,
@@ -105,7 +112,8 @@ impl Server {
     /// Starts what is due, and says when to look again.
     fn tick(&mut self) -> Option<Duration> {
         let roots: Vec<_> = self.repos.keys().filter(|_| self.is_configured).cloned().collect();
-        let wakes = roots.iter().flat_map(|root| [self.refresh_if_due(root), self.review_if_due(root)]);
+        let wakes =
+            roots.iter().flat_map(|root| [self.refresh_if_due(root), self.review_if_due(root)]);
         wakes.flatten().min()
     }
 
@@ -120,11 +128,14 @@ impl Server {
     }
 
     pub fn initialize(&mut self, params: InitializeParams) -> Encoding {
-        let offered = params.capabilities.general.as_ref().and_then(|it| it.position_encodings.as_deref());
+        let offered =
+            params.capabilities.general.as_ref().and_then(|it| it.position_encodings.as_deref());
         self.encoding = Encoding::choose(offered.unwrap_or_default());
-        self.trusts_save_reason = params.client_info.is_none_or(|it| !["Neovim", "helix"].contains(&&*it.name));
+        self.trusts_save_reason =
+            params.client_info.is_none_or(|it| !["Neovim", "helix"].contains(&&*it.name));
         self.capabilities = params.capabilities;
-        let has_models = self.capabilities.experimental.as_ref().is_some_and(|it| it["sidelongChat"] == true);
+        let has_models =
+            self.capabilities.experimental.as_ref().is_some_and(|it| it["sidelongChat"] == true);
         self.engine.host = self.outbox.host(has_models);
         self.options = section(params.initialization_options.unwrap_or_default());
         self.engine.overrides.editor = self.options.clone();
@@ -144,12 +155,16 @@ impl Server {
 
     /// An editor either sends its settings or waits to be asked for them.
     pub fn settings_changed(&mut self, sent: Value) {
-        let can_ask = self.capabilities.workspace.as_ref().and_then(|it| it.configuration) == Some(true);
+        let can_ask =
+            self.capabilities.workspace.as_ref().and_then(|it| it.configuration) == Some(true);
         if sent.get("sidelong").is_some() || !can_ask {
             return self.set_settings(sent);
         }
         let items = vec![ConfigurationItem { scope_uri: None, section: Some("sidelong".into()) }];
-        let (answer, queue) = (self.outbox.request::<WorkspaceConfiguration>(ConfigurationParams { items }), self.queue.clone());
+        let (answer, queue) = (
+            self.outbox.request::<WorkspaceConfiguration>(ConfigurationParams { items }),
+            self.queue.clone(),
+        );
         tokio::spawn(async move {
             let mut answer = std::pin::pin!(answer);
             let early = tokio::time::timeout(SETTINGS_WAIT, &mut answer).await;
@@ -185,7 +200,10 @@ impl Server {
 
     pub fn add_folder(&mut self, uri: &Url) {
         let Some(folder) = path_of(uri) else { return };
-        let discover = move || Ok(Repository::discover(&folder)?.zip(dunce::canonicalize(&folder).ok().zip(Some(folder))));
+        let discover = move || {
+            Ok(Repository::discover(&folder)?
+                .zip(dunce::canonicalize(&folder).ok().zip(Some(folder))))
+        };
         self.queue.offload(discover, |server, found: anyhow::Result<_>| match found {
             Ok(Some((repository, (real, named)))) => server.add_repo(repository, &real, &named),
             Ok(None) => {}
@@ -195,10 +213,18 @@ impl Server {
 
     pub fn remove_folder(&mut self, uri: &Url) {
         let Some(folder) = path_of(uri) else { return };
-        let is_in_use = |root: &Path| self.documents.values().any(|it| it.home.as_ref().is_some_and(|(own, _)| own == root));
-        let gone = self.repos.extract_if(.., |root, repo| repo.named_root.starts_with(&folder) && !is_in_use(root));
+        let is_in_use = |root: &Path| {
+            self.documents.values().any(|it| it.home.as_ref().is_some_and(|(own, _)| own == root))
+        };
+        let gone = self
+            .repos
+            .extract_if(.., |root, repo| repo.named_root.starts_with(&folder) && !is_in_use(root));
         for uri in gone.flat_map(|(_, mut repo)| std::mem::take(&mut repo.published).into_keys()) {
-            self.outbox.notify::<notification::PublishDiagnostics>(PublishDiagnosticsParams::new(uri, Vec::new(), None));
+            self.outbox.notify::<notification::PublishDiagnostics>(PublishDiagnosticsParams::new(
+                uri,
+                Vec::new(),
+                None,
+            ));
         }
         self.send_status();
     }
@@ -207,9 +233,12 @@ impl Server {
     pub fn add_repo(&mut self, repository: Repository, real: &Path, named: &Path) {
         let root = repository.root().to_path_buf();
         let inside = real.strip_prefix(&root).ok().filter(|inside| named.ends_with(inside));
-        let named_root = inside.and_then(|inside| named.ancestors().nth(inside.components().count())).unwrap_or(&root);
+        let named_root = inside
+            .and_then(|inside| named.ancestors().nth(inside.components().count()))
+            .unwrap_or(&root);
         if !self.repos.contains_key(&root) {
-            let repo = Repo::new(Arc::new(repository), named_root.into(), &self.engine, &self.queue);
+            let repo =
+                Repo::new(Arc::new(repository), named_root.into(), &self.engine, &self.queue);
             self.active.get_or_insert(root.clone());
             self.repos.insert(root, repo);
         }

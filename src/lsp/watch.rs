@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use notify::{EventKind, RecommendedWatcher, RecursiveMode, Watcher};
@@ -36,12 +36,16 @@ impl Watch {
         let (sender, signals) = mpsc::channel();
         let events = sender.clone();
         std::thread::spawn(move || {
-            let watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
-                if let Some(event) = event.ok().filter(|it| !matches!(it.kind, EventKind::Access(_))) {
-                    let _ = events.send(Signal::Event(event));
-                }
-            });
-            Thread { repository, engine, queue, watcher: watcher.ok(), branches: Vec::new() }.run(&signals);
+            let watcher =
+                notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
+                    if let Some(event) =
+                        event.ok().filter(|it| !matches!(it.kind, EventKind::Access(_)))
+                    {
+                        let _ = events.send(Signal::Event(event));
+                    }
+                });
+            Thread { repository, engine, queue, watcher: watcher.ok(), branches: Vec::new() }
+                .run(&signals);
         });
         Self(sender)
     }
@@ -130,14 +134,21 @@ impl Thread {
         let own = self.repository.root().join(crate::config::REPOSITORY_FILE);
         let revision = store.revision(&id).unwrap_or_default();
         let read_choices = || {
-            let base = self.branches.first().and_then(|branch| store.chosen_base(&id, branch).ok()?);
+            let base =
+                self.branches.first().and_then(|branch| store.chosen_base(&id, branch).ok()?);
             (store.trusted(&id).unwrap_or_default(), base)
         };
         Seen {
-            settings: [&user.with_file_name("mcp.json"), &user, &own].map(|file| git::stat(file)).into(),
-            git: self.repository.stamp(&self.branches.iter().map(String::as_str).collect::<Vec<_>>()),
+            settings: [&user.with_file_name("mcp.json"), &user, &own]
+                .map(|file| git::stat(file))
+                .into(),
+            git: self
+                .repository
+                .stamp(&self.branches.iter().map(String::as_str).collect::<Vec<_>>()),
             store: revision,
-            choices: last.filter(|last| last.store == revision).map_or_else(read_choices, |last| last.choices.clone()),
+            choices: last
+                .filter(|last| last.store == revision)
+                .map_or_else(read_choices, |last| last.choices.clone()),
         }
     }
 
@@ -148,7 +159,9 @@ impl Thread {
 
     fn watch(&mut self, folder: &Path, mode: RecursiveMode) {
         let outcome = self.watcher.as_mut().map(|watcher| watcher.watch(folder, mode));
-        if let Some(Err(error)) = outcome && folder.is_dir() {
+        if let Some(Err(error)) = outcome
+            && folder.is_dir()
+        {
             tracing::warn!("cannot watch {}, so git is polled: {error}", folder.display());
             self.watcher = None;
         }
@@ -163,9 +176,13 @@ impl Thread {
         }
         // Linux needs a watch for each folder, so those that git ignores are left out.
         let files = self.repository.files(true).unwrap_or_default();
-        let parents = files.iter().flat_map(|file| file.as_str().match_indices('/').map(|(at, _)| &file.as_str()[..at]));
+        let parents = files
+            .iter()
+            .flat_map(|file| file.as_str().match_indices('/').map(|(at, _)| &file.as_str()[..at]));
         let folders: BTreeSet<_> = parents.chain([""]).collect();
-        folders.into_iter().for_each(|folder| self.watch(&root.join(folder), RecursiveMode::NonRecursive));
+        folders
+            .into_iter()
+            .for_each(|folder| self.watch(&root.join(folder), RecursiveMode::NonRecursive));
         started.elapsed().is_ok_and(|took| took > Duration::from_millis(100))
     }
 
@@ -176,7 +193,9 @@ impl Thread {
         let ignored = self.repository.ignored(&paths);
         paths.retain(|path| !ignored.contains(path));
         let root: PathBuf = self.repository.root().into();
-        for folder in paths.iter().map(|path| path.under(&root)).filter(|_| cfg!(target_os = "linux")) {
+        for folder in
+            paths.iter().map(|path| path.under(&root)).filter(|_| cfg!(target_os = "linux"))
+        {
             if folder.symlink_metadata().is_ok_and(|it| it.is_dir()) {
                 self.watch(&folder, RecursiveMode::Recursive);
             }

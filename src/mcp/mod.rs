@@ -40,18 +40,43 @@ impl Offer for Door {
             ("staged?", flag()),
             ("diff?", described("A unified diff to review in place of the working tree")),
         ]);
-        let states = one_of(&["open", "outdated", "fixed", "dismissed", "suppressed", "refuted", "all"]);
+        let states =
+            one_of(&["open", "outdated", "fixed", "dismissed", "suppressed", "refuted", "all"]);
         let tools = [
             ("review_diff", "Reviews the working tree against the base branch.", review_diff, true),
-            ("review_file", "Reviews a file's changes, or all of it if it has none.", object([("path", text()), ("whole_file?", flag())]), true),
-            ("explain_convention", "How this repository does a thing, with checked citations.", object([("question", text())]), true),
+            (
+                "review_file",
+                "Reviews a file's changes, or all of it if it has none.",
+                object([("path", text()), ("whole_file?", flag())]),
+                true,
+            ),
+            (
+                "explain_convention",
+                "How this repository does a thing, with checked citations.",
+                object([("question", text())]),
+                true,
+            ),
             ("index_repo", "Brings the conventions index up to date.", object([]), true),
             ("get_index_status", "What the conventions index holds.", object([]), true),
-            ("list_findings", "The branch's findings, the open ones by default. Asks no model.", object([("state?", states), ("path?", text())]), true),
-            ("dismiss_finding", "Dismisses a wrong finding, in the user's editor too.", object([("id", text()), ("reason?", text())]), false),
+            (
+                "list_findings",
+                "The branch's findings, the open ones by default. Asks no model.",
+                object([("state?", states), ("path?", text())]),
+                true,
+            ),
+            (
+                "dismiss_finding",
+                "Dismisses a wrong finding, in the user's editor too.",
+                object([("id", text()), ("reason?", text())]),
+                false,
+            ),
             ("ping", "Whether the server is there.", object([]), true),
         ];
-        tools.map(|(name, description, schema, is_read_only)| (ToolSpec::new(name, description, schema), is_read_only)).into()
+        tools
+            .map(|(name, description, schema, is_read_only)| {
+                (ToolSpec::new(name, description, schema), is_read_only)
+            })
+            .into()
     }
 
     async fn call(&self, call: Call) -> Result<Value, String> {
@@ -59,7 +84,9 @@ impl Offer for Door {
     }
 }
 
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
     tokio::task::spawn_blocking(work).await?
 }
 
@@ -83,7 +110,12 @@ impl Door {
         let report = |done, all| drop(progress.send(("Reviewing".into(), done, all)));
         match name.as_str() {
             "review_diff" => {
-                let paths = arguments["paths"].as_array().into_iter().flatten().filter_map(Value::as_str).map(path);
+                let paths = arguments["paths"]
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .filter_map(Value::as_str)
+                    .map(path);
                 let only = paths.collect::<Result<Option<_>>>()?.unwrap_or_default();
                 let target = match text("diff") {
                     Ok(diff) => Target::Patch(diff.into()),
@@ -94,20 +126,35 @@ impl Door {
                 Ok(as_json(&project, &view.review(false, &report).await?.1))
             }
             "review_file" => {
-                let Some(path) = path(text("path")?)? else { bail!("give a file, or call review_diff") };
+                let Some(path) = path(text("path")?)? else {
+                    bail!("give a file, or call review_diff")
+                };
                 let changes = Subject { only: vec![path.clone()], ..Subject::default() };
                 let mut chosen = view(&project, changes.clone()).await?;
                 if chosen.files.is_empty() || arguments["whole_file"] == true {
-                    chosen = view(&project, Subject { target: Target::WholeFiles(vec![path.clone()]), ..changes }).await?;
+                    chosen = view(
+                        &project,
+                        Subject { target: Target::WholeFiles(vec![path.clone()]), ..changes },
+                    )
+                    .await?;
                 }
-                anyhow::ensure!(!chosen.files.is_empty(), "{path} is not a file that git tracks or would track");
+                anyhow::ensure!(
+                    !chosen.files.is_empty(),
+                    "{path} is not a file that git tracks or would track"
+                );
                 Ok(as_json(&project, &chosen.review(false, &report).await?.1))
             }
             "list_findings" => {
                 let only = text("path").ok().map(path).transpose()?.flatten().into_iter().collect();
                 let view = view(&project, Subject { only, ..Subject::default() }).await?;
-                let (mut json, state) = (as_json(&project, &view.report(&Tally::default())), text("state").unwrap_or("open"));
-                json["findings"].as_array_mut().into_iter().for_each(|all| all.retain(|it| state == "all" || it["state"] == state));
+                let (mut json, state) = (
+                    as_json(&project, &view.report(&Tally::default())),
+                    text("state").unwrap_or("open"),
+                );
+                json["findings"]
+                    .as_array_mut()
+                    .into_iter()
+                    .for_each(|all| all.retain(|it| state == "all" || it["state"] == state));
                 Ok(json)
             }
             "dismiss_finding" => {
@@ -116,12 +163,19 @@ impl Door {
                 view.dismiss(&finding, text("reason").ok())?;
                 Ok(json!({"id": finding.id, "state": "dismissed", "title": finding.title}))
             }
-            "explain_convention" => Ok(report::answer(&project.ask(text("question").or(text("query"))?).await?, project.masks()).into()),
+            "explain_convention" => Ok(report::answer(
+                &project.ask(text("question").or(text("query"))?).await?,
+                project.masks(),
+            )
+            .into()),
             "index_repo" => {
                 // The update stops once nobody listens any more, as when the call is cancelled.
                 let (indexed, progress) = (project.clone(), progress.clone());
-                let mut go_on = move |what: &str, done, all| progress.send((format!("Indexing {what}"), done, all)).is_ok();
-                let redone = blocking(move || indexed.index.update(&indexed.snapshot(), &mut go_on)).await?;
+                let mut go_on = move |what: &str, done, all| {
+                    progress.send((format!("Indexing {what}"), done, all)).is_ok()
+                };
+                let redone =
+                    blocking(move || indexed.index.update(&indexed.snapshot(), &mut go_on)).await?;
                 let mut status = index_status(&project)?;
                 status["indexed_now"] = redone.into();
                 Ok(status)
@@ -148,6 +202,9 @@ fn as_json(project: &Project, review: &Review) -> Value {
 
 fn index_status(project: &Project) -> Result<Value> {
     let (counts, lack) = (project.index.counts()?, project.index.lacks_embeddings());
-    let search = lack.map_or("words (BM25) and meaning".into(), |why| format!("words (BM25) alone: {why}"));
-    Ok(json!({"files": counts.files, "chunks": counts.chunks, "embedded": counts.embedded, "search": search}))
+    let search =
+        lack.map_or("words (BM25) and meaning".into(), |why| format!("words (BM25) alone: {why}"));
+    Ok(
+        json!({"files": counts.files, "chunks": counts.chunks, "embedded": counts.embedded, "search": search}),
+    )
 }

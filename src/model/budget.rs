@@ -62,7 +62,11 @@ impl Need<'_> {
     pub async fn reserve(&self, store: &Store) -> Result<Reservation, Failure> {
         let unkept = |cause: String| {
             let cure = "Point SIDELONG_STATE_DIR at a writable folder with free space";
-            Failure::new(FailureKind::Refused, format!("Spending cannot be recorded: {cause}"), cure)
+            Failure::new(
+                FailureKind::Refused,
+                format!("Spending cannot be recorded: {cause}"),
+                cure,
+            )
         };
         store.dir().ok_or_else(|| unkept("the store did not open".into()))?;
         let is_run = self.settings.provider.is_program();
@@ -122,7 +126,8 @@ impl Need<'_> {
             let cause = format!("The limit of {most} agent runs an hour is reached");
             return Err(NotYet::Spent(spent(cause, "agent_runs_per_hour", resumes)));
         }
-        let Some((rate, last)) = self.settings.requests_per_minute.zip(standing.last_request) else {
+        let Some((rate, last)) = self.settings.requests_per_minute.zip(standing.last_request)
+        else {
             return Ok(());
         };
         let gap = Duration::from_secs(60) / rate.max(1);
@@ -145,10 +150,14 @@ impl Need<'_> {
         let (today, review) = (standing.today, standing.review);
         let rooms = [
             (in_dollars(Some(settings.daily_usd_budget), share, today.usd), "daily_usd_budget"),
-            (Some(in_tokens(settings.review_token_budget, 1.0, review.tokens)), "review_token_budget"),
+            (
+                Some(in_tokens(settings.review_token_budget, 1.0, review.tokens)),
+                "review_token_budget",
+            ),
             (in_dollars(settings.review_usd_budget, 1.0, review.usd), "review_usd_budget"),
         ];
-        let first = (in_tokens(settings.daily_token_budget, share, today.tokens), "daily_token_budget");
+        let first =
+            (in_tokens(settings.daily_token_budget, share, today.tokens), "daily_token_budget");
         let others = rooms.into_iter().filter_map(|(room, key)| Some((room?, key)));
         let ((room, budget), key) =
             others.fold(first, |least, next| if next.0.0 < least.0.0 { next } else { least });
@@ -168,7 +177,9 @@ impl Need<'_> {
 fn spent(cause: String, key: &str, resumes: Option<Timestamp>) -> Failure {
     let local = resumes.map(|time| time.to_zoned(jiff::tz::TimeZone::system()));
     let cure = match local {
-        Some(time) => format!("Reviews resume at {}, or raise `{key}`", time.strftime("%H:%M on %a")),
+        Some(time) => {
+            format!("Reviews resume at {}, or raise `{key}`", time.strftime("%H:%M on %a"))
+        }
         None => format!("Review again to go on from here, or raise `{key}`"),
     };
     Failure::new(FailureKind::Budget { resumes }, cause, cure)

@@ -140,7 +140,10 @@ mod tests {
     fn a_price_in_the_settings_wins() {
         let price = Price { input: 1.0, output: 5.0, cache_read: None, cache_write: None };
         let prices = [("gpt-6.2-sol".to_owned(), price)].into();
-        assert_eq!(cents(&Settings { prices, ..Settings::default() }, "gpt-6.2-sol", 80_000), Some(9.0));
+        assert_eq!(
+            cents(&Settings { prices, ..Settings::default() }, "gpt-6.2-sol", 80_000),
+            Some(9.0)
+        );
     }
 
     #[test]

@@ -76,7 +76,11 @@ impl Client {
                 (Provider::Editor, Some(relay)) => Box::new(relay.clone()),
                 (Provider::Editor, None) => {
                     let cause = "The provider `editor` works only inside VS Code";
-                    return Err(Failure::new(FailureKind::Refused, cause, "Set another `provider` here"));
+                    return Err(Failure::new(
+                        FailureKind::Refused,
+                        cause,
+                        "Set another `provider` here",
+                    ));
                 }
                 _ => {
                     let endpoint = Endpoint::find(&self.settings).await?;
@@ -125,12 +129,17 @@ impl Client {
     }
 
     /// Sends the conversation and appends the reply.
-    pub async fn turn(&self, conversation: &mut Conversation, meter: &Meter) -> Result<Turn, Failure> {
+    pub async fn turn(
+        &self,
+        conversation: &mut Conversation,
+        meter: &Meter,
+    ) -> Result<Turn, Failure> {
         let limits = self.limits(&conversation.model).await?;
         conversation.mask(&self.masks);
         let input = conversation.estimated_tokens();
         if let Some(room) = self.prompt_room(limits).filter(|&room| input > room) {
-            let cause = format!("The request has about {input} tokens and the model has room for {room}");
+            let cause =
+                format!("The request has about {input} tokens and the model has room for {room}");
             let cure = "Give the model a larger context, and set `context_tokens` to it";
             return Err(Failure::new(FailureKind::TooLarge, cause, cure));
         }
@@ -147,7 +156,8 @@ impl Client {
             if fault.lacks_tools {
                 self.limits.entry(conversation.model.clone()).or_default().tool_calls = Some(false);
             }
-            let failure = if fault.lacks_tools { fault.failure } else { self.stop_on(fault.failure) };
+            let failure =
+                if fault.lacks_tools { fault.failure } else { self.stop_on(fault.failure) };
             if failure.kind != FailureKind::Unavailable {
                 return Err(failure);
             }
@@ -160,7 +170,9 @@ impl Client {
                 return Err(failure);
             }
             let (cause, seconds, next) = (&failure.cause, wait.as_secs_f64(), attempt + 1);
-            (self.host.notify)(format!("{cause}. Retrying in {seconds:.1} s ({next} of {attempts})"));
+            (self.host.notify)(format!(
+                "{cause}. Retrying in {seconds:.1} s ({next} of {attempts})"
+            ));
         }
         unreachable!("the loop has no end")
     }
@@ -177,7 +189,9 @@ impl Client {
         loop {
             let not_before = self.shared().not_before.clone();
             match not_before.filter(|(until, _)| *until > Instant::now()) {
-                Some((until, failure)) if until > Instant::now() + LONGEST_WAIT => return Err(failure),
+                Some((until, failure)) if until > Instant::now() + LONGEST_WAIT => {
+                    return Err(failure);
+                }
                 Some((until, _)) => tokio::time::sleep_until(until).await,
                 None => return Ok(()),
             }
@@ -211,9 +225,11 @@ impl Client {
         reservation.settle(if answer.tokens.input == 0 { guess } else { answer.tokens });
 
         let (kind, cause, cure) = match &answer.ending {
-            Ending::Done if answer.turn.text.trim().is_empty() && answer.turn.calls.is_empty() => {
-                (FailureKind::BadReply, "The model's reply was empty".into(), "Review again, or try another `model`")
-            }
+            Ending::Done if answer.turn.text.trim().is_empty() && answer.turn.calls.is_empty() => (
+                FailureKind::BadReply,
+                "The model's reply was empty".into(),
+                "Review again, or try another `model`",
+            ),
             Ending::Done => return Ok(answer),
             Ending::CutOff => match squeezed_by {
                 Some(budget) => return Err(budget.into()),
@@ -228,9 +244,11 @@ impl Client {
                 format!("The provider withheld the reply ({reason})"),
                 "Review again, or try another `model`",
             ),
-            Ending::BrokenOff => {
-                (FailureKind::Unavailable, "The model's reply broke off".into(), "Review again in a while")
-            }
+            Ending::BrokenOff => (
+                FailureKind::Unavailable,
+                "The model's reply broke off".into(),
+                "Review again in a while",
+            ),
         };
         Err(Failure::new(kind, cause, cure).into())
     }

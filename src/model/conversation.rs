@@ -65,7 +65,14 @@ impl Conversation {
     /// `system` runs from the part that never changes to the part that often does.
     pub fn new(model: &str, mut system: Vec<String>, tools: Vec<ToolSpec>) -> Self {
         system.retain(|part| !part.trim().is_empty());
-        Self { model: model.into(), system, tools, schema: None, messages: Vec::new(), masked: None }
+        Self {
+            model: model.into(),
+            system,
+            tools,
+            schema: None,
+            messages: Vec::new(),
+            masked: None,
+        }
     }
 
     /// Asks for an answer in JSON of this shape. Some servers ignore it, so check the answer.

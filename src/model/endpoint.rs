@@ -68,9 +68,17 @@ impl Endpoint {
         let mut key_header = settings.api_key_header.clone().or(is_azure.then(|| "api-key".into()));
         let missing = |name: &str| {
             let cause = format!("No key for `{}`", settings.provider);
-            Failure::new(FailureKind::KeyMissing, cause, format!("Set {name}, or run `sidelong init`"))
+            Failure::new(
+                FailureKind::KeyMissing,
+                cause,
+                format!("Set {name}, or run `sidelong init`"),
+            )
         };
-        let key = match (variable("SIDELONG_API_KEY"), &settings.api_key_env, &settings.api_key_command) {
+        let key = match (
+            variable("SIDELONG_API_KEY"),
+            &settings.api_key_env,
+            &settings.api_key_command,
+        ) {
             (Some(key), ..) => Some(key),
             (_, Some(name), _) => Some(variable(name).ok_or_else(|| missing(name))?),
             (_, _, Some(command)) => Some(key_from(command).await?),
@@ -83,7 +91,9 @@ impl Endpoint {
             }
         };
         match usual.first() {
-            Some(name) if key.is_none() && settings.provider != Provider::Ollama => Err(missing(name)),
+            Some(name) if key.is_none() && settings.provider != Provider::Ollama => {
+                Err(missing(name))
+            }
             _ if key.iter().any(|key| !key.chars().all(|c| c.is_ascii_graphic())) => {
                 let cause = "The key has a space or a character that no key has";
                 Err(Failure::new(FailureKind::Refused, cause, "Copy it again"))
@@ -140,6 +150,9 @@ mod tests {
         assert_eq!(route("http://h/", "/v1/messages"), "http://h/v1/messages");
         assert_eq!(route("http://h/v1/", "/v1/messages"), "http://h/v1/messages");
         assert_eq!(route("http://h/d?v=1", "/chat/completions"), "http://h/d/chat/completions?v=1");
-        assert_eq!(route("http://h/chat/completions", "/chat/completions"), "http://h/chat/completions");
+        assert_eq!(
+            route("http://h/chat/completions", "/chat/completions"),
+            "http://h/chat/completions"
+        );
     }
 }

@@ -22,7 +22,8 @@ const TOO_LARGE: [&str; 6] = [
 
 /// The provider's own words, on one short line.
 pub fn message(body: &Value) -> String {
-    let places = [&body["error"]["message"], &body["error"], &body["message"], &body["detail"], body];
+    let places =
+        [&body["error"]["message"], &body["error"], &body["message"], &body["detail"], body];
     let text = places.into_iter().find_map(Value::as_str).unwrap_or("");
     // A proxy's error page says nothing that the status does not.
     let text = if text.trim_start().starts_with('<') { "" } else { text };

@@ -79,7 +79,9 @@ impl Server {
             }
             Ok(Err(error)) => return Err(errors::unreachable(&who, &error)),
             Ok(Ok(_)) => (format!("{who} sent more than 16 MB"), "Check `base_url`"),
-            Err(_) => (format!("{who} never finished"), "For a slow model, raise `request_timeout_s`"),
+            Err(_) => {
+                (format!("{who} never finished"), "For a slow model, raise `request_timeout_s`")
+            }
         };
         Err(Fault { is_billed: true, ..Failure::new(FailureKind::BadReply, cause, cure).into() })
     }
@@ -95,7 +97,9 @@ impl Server {
         let mut facts = shown["model_info"].as_object().into_iter().flatten();
         let trained = facts.find(|(key, _)| key.ends_with(".context_length"));
         Some(Limits {
-            context_tokens: Some(trained.and_then(|(_, size)| count(size)).unwrap_or(most).min(most)),
+            context_tokens: Some(
+                trained.and_then(|(_, size)| count(size)).unwrap_or(most).min(most),
+            ),
             tool_calls: shown["capabilities"].as_array().map(|all| all.contains(&json!("tools"))),
         })
     }
@@ -109,7 +113,8 @@ impl Model for Server {
         let who = http::origin(&url);
         loop {
             let mut body = self.wire.body(request);
-            for name in OPTIONAL.iter().filter(|name| self.refused.contains(&(model.clone(), name))) {
+            for name in OPTIONAL.iter().filter(|name| self.refused.contains(&(model.clone(), name)))
+            {
                 do_without(&mut body, name);
             }
             let (status, headers, text) = self.exchange(&url, &body).await?;
@@ -118,12 +123,14 @@ impl Model for Server {
                 return answer.map_err(|error| errors::sort(&who, 200, &headers, &error));
             }
             let error = serde_json::from_str(&text).unwrap_or(Value::String(text));
-            let (message, fault) = (errors::message(&error), errors::sort(&who, status, &headers, &error));
+            let (message, fault) =
+                (errors::message(&error), errors::sort(&who, status, &headers, &error));
             let names = |name: &&str| match *name {
                 "max_tokens" => message.contains("max_completion_tokens"),
                 name => message.contains(name),
             };
-            let refused = OPTIONAL.into_iter().filter(names).find(|name| do_without(&mut body, name));
+            let refused =
+                OPTIONAL.into_iter().filter(names).find(|name| do_without(&mut body, name));
             match refused.filter(|_| fault.failure.kind == FailureKind::BadReply) {
                 Some(name) => {
                     tracing::info!("{who} refuses `{name}`; asking again without it");
@@ -169,11 +176,18 @@ fn count(value: &Value) -> Option<u32> {
 fn do_without(body: &mut Value, name: &str) -> bool {
     let take = |object: Option<&mut Value>| object?.as_object_mut()?.shift_remove(name);
     match name {
-        "max_tokens" => take(Some(body)).map(|limit| body["max_completion_tokens"] = limit).is_some(),
-        "effort" => ["/output_config", "/reasoning"].iter().any(|at| take(body.pointer_mut(at)).is_some()),
+        "max_tokens" => {
+            take(Some(body)).map(|limit| body["max_completion_tokens"] = limit).is_some()
+        }
+        "effort" => {
+            ["/output_config", "/reasoning"].iter().any(|at| take(body.pointer_mut(at)).is_some())
+        }
         "strict" => {
             let tools = body.get_mut("tools").and_then(Value::as_array_mut).into_iter().flatten();
-            tools.filter_map(|tool| take(tool.get_mut("function")).or_else(|| take(Some(tool)))).count() > 0
+            tools
+                .filter_map(|tool| take(tool.get_mut("function")).or_else(|| take(Some(tool))))
+                .count()
+                > 0
         }
         _ => take(Some(body)).is_some(),
     }
@@ -181,12 +195,18 @@ fn do_without(body: &mut Value, name: &str) -> bool {
 
 /// The chat models of a server, if one answers at `url` within `patience`.
 pub async fn local_models(provider: Provider, url: &Url, patience: Duration) -> Vec<String> {
-    let (route, list, field) = if provider == Provider::Ollama { ("/api/tags", "models", "name") } else { ("/v1/models", "data", "id") };
+    let (route, list, field) = if provider == Provider::Ollama {
+        ("/api/tags", "models", "name")
+    } else {
+        ("/v1/models", "data", "id")
+    };
     let listing = async {
-        let request = http::client(url, patience).ok()?.get(url.join(route).ok()?).timeout(patience);
+        let request =
+            http::client(url, patience).ok()?.get(url.join(route).ok()?).timeout(patience);
         request.send().await.ok()?.json::<Value>().await.ok()
     };
     let listing = listing.await.unwrap_or_default();
-    let names = listing[list].as_array().into_iter().flatten().filter_map(|model| model[field].as_str());
+    let names =
+        listing[list].as_array().into_iter().flatten().filter_map(|model| model[field].as_str());
     names.filter(|name| !name.contains("embed")).map(String::from).collect()
 }

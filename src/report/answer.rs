@@ -11,8 +11,16 @@ pub fn answer(answer: &Answer, masks: &Masks) -> String {
     let mut text = answer.text.clone();
     for passage in &answer.citations {
         masks.learn(passage.text.as_str());
-        text += &format!("\n\n{} {}", words::lines(&passage.path, &passage.lines), masks.mask(&passage.symbol));
-        let lines = passage.lines.clone().take(MAX_LINES).map(|line| clip(&masks.mask(passage.text.line(line)), 200));
+        text += &format!(
+            "\n\n{} {}",
+            words::lines(&passage.path, &passage.lines),
+            masks.mask(&passage.symbol)
+        );
+        let lines = passage
+            .lines
+            .clone()
+            .take(MAX_LINES)
+            .map(|line| clip(&masks.mask(passage.text.line(line)), 200));
         text.extend(lines.map(|line| format!("\n    {line}")));
     }
     if answer.citations.is_empty() {

@@ -11,7 +11,11 @@ use crate::tools::Step;
 pub fn explain(placed: &Placed, trail: Option<&Trail>, masks: &Masks) -> String {
     let finding = &placed.finding;
     let state = format!("{:?}", placed.state).to_lowercase();
-    let reason = placed.reason.as_ref().filter(|_| placed.state != State::Open).map(|it| format!(": {}", inline(it)));
+    let reason = placed
+        .reason
+        .as_ref()
+        .filter(|_| placed.state != State::Open)
+        .map(|it| format!(": {}", inline(it)));
     let mut parts = vec![
         format!("# Finding {} in {}", finding.id, code(&words::place(placed))),
         hover(placed, masks),
@@ -19,17 +23,35 @@ pub fn explain(placed: &Placed, trail: Option<&Trail>, masks: &Masks) -> String 
     ];
     match trail {
         Some(trail) => parts.extend(of_trail(trail, &finding.id, &finding.lens)),
-        None if finding.is_check() => parts.push("A built-in check found it. No model was asked, and it cost nothing.".into()),
+        None if finding.is_check() => {
+            parts.push("A built-in check found it. No model was asked, and it cost nothing.".into())
+        }
         None => parts.push("There is no record of its review on this machine.".into()),
     }
     parts.join("\n\n") + "\n"
 }
 
 fn of_trail(trail: &Trail, id: &str, lens: &str) -> [String; 6] {
-    let list = |names: &[String]| names.iter().map(|name| code(name)).reduce(|all, name| all + ", " + &name).unwrap_or("none".into());
-    let models: Vec<_> = trail.tasks.iter().map(|task| task.model.clone()).filter(|model| !model.is_empty()).collect();
+    let list = |names: &[String]| {
+        names
+            .iter()
+            .map(|name| code(name))
+            .reduce(|all, name| all + ", " + &name)
+            .unwrap_or("none".into())
+    };
+    let models: Vec<_> = trail
+        .tasks
+        .iter()
+        .map(|task| task.model.clone())
+        .filter(|model| !model.is_empty())
+        .collect();
     let made = [
-        format!("- Reviewed {} by {}, model {}", trail.time, trail.provider, if models.is_empty() { "of its choice".into() } else { list(&models) }),
+        format!(
+            "- Reviewed {} by {}, model {}",
+            trail.time,
+            trail.provider,
+            if models.is_empty() { "of its choice".into() } else { list(&models) }
+        ),
         format!("- Lens: {} (of {})", code(lens), list(&trail.lenses)),
         format!("- Guidelines: {}", list(&trail.guidelines)),
         format!("- Rules: {}", list(&trail.rules)),
@@ -40,7 +62,9 @@ fn of_trail(trail: &Trail, id: &str, lens: &str) -> [String; 6] {
     };
     let Usage { input_tokens, output_tokens, cost_usd, .. } = trail.usage;
     let shares = trail.findings.max(1);
-    let dollars = cost_usd.map(|usd| format!(", {}", words::dollars(usd / shares as f64))).unwrap_or_default();
+    let dollars = cost_usd
+        .map(|usd| format!(", {}", words::dollars(usd / shares as f64)))
+        .unwrap_or_default();
     let tokens = words::number((input_tokens + output_tokens) / shares as u64);
     [
         format!("## Review\n\n{}", made.join("\n")),
@@ -48,7 +72,10 @@ fn of_trail(trail: &Trail, id: &str, lens: &str) -> [String; 6] {
         format!("## Verdict\n\n{verdict}"),
         steps(&trail.verify_steps),
         format!("## Cost\n\nThe review: {}.", words::usage(&trail.usage)),
-        format!("It made {}. This one's share: {tokens} tokens{dollars}.", words::count(shares, "finding")),
+        format!(
+            "It made {}. This one's share: {tokens} tokens{dollars}.",
+            words::count(shares, "finding")
+        ),
     ]
 }
 
@@ -58,7 +85,10 @@ fn steps(steps: &[Step]) -> String {
             true => inline(&clip(&step.result, 120)),
             false => words::count(step.result.lines().count(), "line"),
         };
-        format!("{number}. {}: {outcome}", code(&format!("{} {}", step.tool, clip(&step.arguments, 200))))
+        format!(
+            "{number}. {}: {outcome}",
+            code(&format!("{} {}", step.tool, clip(&step.arguments, 200)))
+        )
     });
     lines.reduce(|all, line| all + "\n" + &line).unwrap_or("No tool was called.".into())
 }

@@ -57,11 +57,14 @@ impl Gate {
             None => Outcome::Passed,
         };
         // The team's approval prompt can only make the verdict stricter.
-        let (advised, advice) = review.advice.as_ref().map_or(("", ""), |(verdict, why)| (verdict, why));
+        let (advised, advice) =
+            review.advice.as_ref().map_or(("", ""), |(verdict, why)| (verdict, why));
         let verdict = match objection {
             Some(_) => "request-changes",
             None if advised == "request-changes" => "request-changes",
-            None if review.status == Status::Complete && open == 0 && advised != "comment" => "approve",
+            None if review.status == Status::Complete && open == 0 && advised != "comment" => {
+                "approve"
+            }
             None => "comment",
         };
         let findings = objection.or_else(|| match (open, review.status) {
@@ -71,7 +74,8 @@ impl Gate {
         });
         let advice = (advised == verdict && !advice.is_empty()).then(|| advice.to_string());
         let failures = review.failures.iter().map(words::failure);
-        let sentences = findings.into_iter().chain(advice).chain(words::caveat(review)).chain(failures);
+        let sentences =
+            findings.into_iter().chain(advice).chain(words::caveat(review)).chain(failures);
         Decision { outcome, verdict, rationale: sentences.collect::<Vec<_>>().join(" ") }
     }
 

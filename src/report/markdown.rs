@@ -72,7 +72,8 @@ pub struct Suggestion {
 impl Suggestion {
     pub fn of(placed: &Placed, masks: &Masks) -> Option<Self> {
         let [edit] = <[LineEdit; 1]>::try_from(line_edits(&placed.fix, masks)).ok()?;
-        (edit.path == placed.finding.path && can_be_applied(&edit)).then_some(Self { lines: edit.lines, new: edit.new })
+        (edit.path == placed.finding.path && can_be_applied(&edit))
+            .then_some(Self { lines: edit.lines, new: edit.new })
     }
 
     pub fn fenced(&self, tag: &str) -> String {

@@ -33,11 +33,17 @@ impl Analysis {
         let units = units.collect();
         let checks = checks::File::new(path, old, new, &outlines[1]).check();
         let hunks = diff::hunks(old.as_str(), new.as_str());
-        let (added, removed) = hunks.iter().fold((0, 0), |(a, r), it| (a + it.new.len(), r + it.old.len()));
+        let (added, removed) =
+            hunks.iter().fold((0, 0), |(a, r), it| (a + it.new.len(), r + it.old.len()));
 
-        let kept: std::collections::HashSet<_> = outlines[1].symbols().iter().map(|symbol| &symbol.name).collect();
-        let mut functions = outlines[0].symbols().iter().filter(|it| it.kind == UnitKind::Function && it.depth == 0);
-        let loses_function = functions.any(|symbol| path != old_path || !kept.contains(&symbol.name));
+        let kept: std::collections::HashSet<_> =
+            outlines[1].symbols().iter().map(|symbol| &symbol.name).collect();
+        let mut functions = outlines[0]
+            .symbols()
+            .iter()
+            .filter(|it| it.kind == UnitKind::Function && it.depth == 0);
+        let loses_function =
+            functions.any(|symbol| path != old_path || !kept.contains(&symbol.name));
         Self { outlines: loses_function.then_some(outlines), units, checks, added, removed, change }
     }
 }

@@ -38,7 +38,13 @@ pub struct Subject {
 
 impl Default for Subject {
     fn default() -> Self {
-        Self { target: Target::WorkTree, head: None, base: None, only: Vec::new(), pull_request: None }
+        Self {
+            target: Target::WorkTree,
+            head: None,
+            base: None,
+            only: Vec::new(),
+            pull_request: None,
+        }
     }
 }
 
@@ -63,11 +69,18 @@ impl Basis {
         let repository = &project.repository;
         // `git status` takes most of the time, and needs nothing from the rest.
         let (ends, uncommitted) = std::thread::scope(|scope| {
-            let status = (subject.target == Target::WorkTree).then(|| scope.spawn(|| repository.uncommitted()));
+            let status = (subject.target == Target::WorkTree)
+                .then(|| scope.spawn(|| repository.uncommitted()));
             (ends(project, &subject), status.and_then(|thread| thread.join().ok()).transpose())
         });
         let scope = Scope::new(&project.settings);
-        let comparison = Comparison::new(repository, &subject.target, ends?, scope, uncommitted?.unwrap_or_default())?;
+        let comparison = Comparison::new(
+            repository,
+            &subject.target,
+            ends?,
+            scope,
+            uncommitted?.unwrap_or_default(),
+        )?;
 
         let files = Files::new(repository.clone(), project.origin.tree.clone());
         let mut warnings = Vec::new();
@@ -82,7 +95,18 @@ impl Basis {
         };
         let (mentions, subjects, at_head) = Default::default();
         let (project, guidance) = (project.clone(), guidance.map_err(|error| format!("{error:#}")));
-        let basis = Self { project, subject, comparison, guidance, warnings, ledger, suppressions, mentions, subjects, at_head };
+        let basis = Self {
+            project,
+            subject,
+            comparison,
+            guidance,
+            warnings,
+            ledger,
+            suppressions,
+            mentions,
+            subjects,
+            at_head,
+        };
         if let Err(error) = basis.open_ledger() {
             tracing::warn!("cannot open the ledger: {error:#}");
         }
@@ -99,15 +123,20 @@ impl Basis {
     }
 
     pub(super) fn commit_subjects(&self) -> &[String] {
-        let (base, head) = (self.comparison.base.commit.as_deref(), self.comparison.head.commit.as_deref());
-        let read = || head.filter(|_| head != base).map(|head| self.project.repository.subjects(base, head));
+        let (base, head) =
+            (self.comparison.base.commit.as_deref(), self.comparison.head.commit.as_deref());
+        let read = || {
+            head.filter(|_| head != base).map(|head| self.project.repository.subjects(base, head))
+        };
         self.subjects.get_or_init(|| read().unwrap_or_default())
     }
 
     pub fn is_someone_elses(&self) -> bool {
         let Comparison { base, head, .. } = &self.comparison;
         let head = head.commit.as_deref();
-        head.is_some_and(|head| self.project.repository.is_someone_elses(base.commit.as_deref(), head))
+        head.is_some_and(|head| {
+            self.project.repository.is_someone_elses(base.commit.as_deref(), head)
+        })
     }
 
     /// A file as this branch last committed it.
@@ -144,16 +173,20 @@ fn ends(project: &Project, subject: &Subject) -> Result<(Base, Head)> {
     let repository = &project.repository;
     let head = match &subject.head {
         Some(name) => {
-            let commit = repository.resolve(name).with_context(|| format!("`{name}` is not a commit here. Run `git fetch`"))?;
+            let commit = repository
+                .resolve(name)
+                .with_context(|| format!("`{name}` is not a commit here. Run `git fetch`"))?;
             Head { commit: Some(commit), branch: None }
         }
         None => repository.head()?,
     };
     let ledger = ledger_of(&head);
     // A flag is for this run. Otherwise the branch's own choice beats a setting meant for all.
-    let flag = project.engine.overrides.flags.get("base").and_then(|it| it.as_str()).map(String::from);
+    let flag =
+        project.engine.overrides.flags.get("base").and_then(|it| it.as_str()).map(String::from);
     let own = project.store().chosen_base(&project.id, &ledger).unwrap_or_default();
-    let chosen = flag.clone().or(variable("SIDELONG_BASE")).or(own).or(project.settings.base.clone());
+    let chosen =
+        flag.clone().or(variable("SIDELONG_BASE")).or(own).or(project.settings.base.clone());
     let base = match (&subject.base, &subject.target) {
         (Some(base), _) => base.clone(),
         (_, Target::WholeFiles(_)) => Base::at("an empty tree", None),
@@ -161,7 +194,8 @@ fn ends(project: &Project, subject: &Subject) -> Result<(Base, Head)> {
         (_, Target::Staged) if flag.is_none() => Base::at("HEAD", head.commit.clone()),
         _ => {
             let pulled = project.store().note::<Pulled>(&project.id, &ledger).unwrap_or_default();
-            let target = TARGET_VARIABLES.into_iter().find_map(variable).or(pulled.map(|it| it.target));
+            let target =
+                TARGET_VARIABLES.into_iter().find_map(variable).or(pulled.map(|it| it.target));
             let target = target.as_deref().map(|name| name.trim_start_matches("refs/heads/"));
             repository.base(&head, chosen.as_deref(), target)?
         }

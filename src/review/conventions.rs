@@ -18,13 +18,21 @@ impl Project {
     /// With no model, the answer is the passages that match best.
     pub async fn ask(&self, question: &str) -> Result<Answer> {
         ensure!(!question.trim().is_empty(), "the question is empty");
-        ensure!(question.len() <= MAX_QUESTION_BYTES, "the question is longer than {MAX_QUESTION_BYTES} bytes");
+        ensure!(
+            question.len() <= MAX_QUESTION_BYTES,
+            "the question is longer than {MAX_QUESTION_BYTES} bytes"
+        );
         let snapshot = self.snapshot();
         if let Some(agent) = &self.agent {
             let branch = super::basis::ledger_of(&self.repository.head()?);
-            return Ok(agent.ask(question, &snapshot, &Meter::new(&self.id, &branch, false)).await?);
+            return Ok(agent
+                .ask(question, &snapshot, &Meter::new(&self.id, &branch, false))
+                .await?);
         }
         let found = self.index.search(&snapshot, question, PASSAGES)?;
-        Ok(Answer { text: format!("No model is set, so these are the best matches. {}.", found.method), citations: found.passages })
+        Ok(Answer {
+            text: format!("No model is set, so these are the best matches. {}.", found.method),
+            citations: found.passages,
+        })
     }
 }

@@ -28,13 +28,24 @@ impl Decisions {
         let project = view.project();
         // A pull request is judged alike on every machine, whoever runs the review.
         let is_shared = view.basis.subject.pull_request.is_some();
-        Ok(Self { personal: if is_shared { Vec::new() } else { project.store().dismissals(&project.id)? } })
+        Ok(Self {
+            personal: if is_shared {
+                Vec::new()
+            } else {
+                project.store().dismissals(&project.id)?
+            },
+        })
     }
 
-    pub fn covering<'a>(&'a self, view: &'a View, finding: &Finding) -> Option<(State, &'a Dismissal)> {
+    pub fn covering<'a>(
+        &'a self,
+        view: &'a View,
+        finding: &Finding,
+    ) -> Option<(State, &'a Dismissal)> {
         let team = view.basis.suppressions.iter().find(|it| view.covers(it, finding, false));
         let mut dismissals = self.personal.iter().chain(&view.pulled.dismissals);
-        let dismissed = || Some((State::Dismissed, dismissals.find(|it| view.covers(it, finding, true))?));
+        let dismissed =
+            || Some((State::Dismissed, dismissals.find(|it| view.covers(it, finding, true))?));
         team.map(|it| (State::Suppressed, it)).or_else(dismissed)
     }
 
@@ -49,17 +60,27 @@ impl Decisions {
 
 impl View {
     /// A personal dismissal `ends_with_its_code`; a team's suppression does not.
-    pub fn covers(&self, decision: &Dismissal, finding: &Finding, ends_with_its_code: bool) -> bool {
+    pub fn covers(
+        &self,
+        decision: &Dismissal,
+        finding: &Finding,
+        ends_with_its_code: bool,
+    ) -> bool {
         let decided = &decision.finding;
         let change = self.file(&finding.path).map(FileView::change);
-        let same_file = decided.path == finding.path || change.is_some_and(|it| it.old_path == decided.path);
+        let same_file =
+            decided.path == finding.path || change.is_some_and(|it| it.old_path == decided.path);
         let quote = decided.anchor.as_ref().map(|anchor| &anchor.quote);
         let has_quote = |text: &Source, within| {
-            quote.is_none_or(|quote| !quote::find(text, within, &self.project().masks().unmask(quote)).is_empty())
+            quote.is_none_or(|quote| {
+                !quote::find(text, within, &self.project().masks().unmask(quote)).is_empty()
+            })
         };
         let is_there = || {
-            let text = change.map(|it| if decided.side == Side::New { it.new.clone() } else { it.old.clone() });
-            text.or_else(|| self.text(&finding.path)).is_some_and(|text| has_quote(&text, 0..text.as_str().len()))
+            let text = change
+                .map(|it| if decided.side == Side::New { it.new.clone() } else { it.old.clone() });
+            text.or_else(|| self.text(&finding.path))
+                .is_some_and(|text| has_quote(&text, 0..text.as_str().len()))
         };
         let same_place = same_file && (decided.symbol == finding.symbol || !finding.is_check());
         if same_place && same_problem(decided, finding) {
@@ -67,16 +88,21 @@ impl View {
         }
 
         // The code may have moved, or its function may have a new name. A copy is a new problem.
-        let is_telling = quote.is_some_and(|it| it.chars().filter(|c| c.is_alphanumeric()).count() >= TELLING);
+        let is_telling =
+            quote.is_some_and(|it| it.chars().filter(|c| c.is_alphanumeric()).count() >= TELLING);
         let home = if same_file { &finding.path } else { &decided.path };
         let is_still_home = || {
             self.text(home).is_some_and(|text| match decided.symbol.as_str() {
                 "" => has_quote(&text, 0..text.as_str().len()),
-                name => Outline::of(home, &text).symbols().iter().any(|it| it.name == name && has_quote(&text, it.span.clone())),
+                name => Outline::of(home, &text)
+                    .symbols()
+                    .iter()
+                    .any(|it| it.name == name && has_quote(&text, it.span.clone())),
             })
         };
         let renamed = || Finding { symbol: finding.symbol.clone(), ..decided.clone() };
-        let has_moved_whole = || decided.symbol == finding.symbol && self.text(&decided.path).is_none();
+        let has_moved_whole =
+            || decided.symbol == finding.symbol && self.text(&decided.path).is_none();
         quote.is_some()
             && same_problem(&renamed(), finding)
             && (is_telling || same_file || has_moved_whole())
@@ -88,10 +114,13 @@ impl View {
     pub fn find(&self, id: &str) -> Result<Placed> {
         let (project, id) = (self.project(), id.trim().to_lowercase());
         let matches = |it: &&Placed| id.len() >= 4 && it.finding.id.starts_with(&id);
-        let mut found: Vec<_> = self.findings.iter().chain(&self.threads).filter(matches).cloned().collect();
+        let mut found: Vec<_> =
+            self.findings.iter().chain(&self.threads).filter(matches).cloned().collect();
         if found.is_empty() && id.len() >= 4 {
-            let entries = project.store().entries_with_id(&project.id, &id)?.into_iter().map(|it| it.finding);
-            let dismissed = project.store().dismissals(&project.id)?.into_iter().map(|it| it.finding);
+            let entries =
+                project.store().entries_with_id(&project.id, &id)?.into_iter().map(|it| it.finding);
+            let dismissed =
+                project.store().dismissals(&project.id)?.into_iter().map(|it| it.finding);
             let all = entries.chain(dismissed).filter(|finding| finding.id.starts_with(&id));
             found.extend(all.map(|finding| Placed::nowhere(finding, State::Outdated, None)));
             found.dedup_by(|a, b| a.finding.id == b.finding.id);
@@ -105,35 +134,56 @@ impl View {
 
     pub fn decision(&self, finding: &Finding, reason: Option<&str>) -> Dismissal {
         let reason = reason.map(str::trim).filter(|reason| !reason.is_empty());
-        let reason = reason.map(|reason| crate::text::clip(&self.project().masks().mask(reason), 2000));
-        Dismissal { finding: Finding { fix: Vec::new(), evidence: Vec::new(), ..finding.clone() }, reason }
+        let reason =
+            reason.map(|reason| crate::text::clip(&self.project().masks().mask(reason), 2000));
+        Dismissal {
+            finding: Finding { fix: Vec::new(), evidence: Vec::new(), ..finding.clone() },
+            reason,
+        }
     }
 
     /// Is on disk when it returns.
     pub fn dismiss(&self, finding: &Finding, reason: Option<&str>) -> Result<()> {
         let project = self.project();
         let all = project.store().dismissals(&project.id)?;
-        let replaced: Vec<_> = all.iter().filter(|it| it.finding.id == finding.id && it.finding.title == finding.title).collect();
-        project.store().change_dismissals(&project.id, &replaced, Some(&self.decision(finding, reason)))
+        let replaced: Vec<_> = all
+            .iter()
+            .filter(|it| it.finding.id == finding.id && it.finding.title == finding.title)
+            .collect();
+        project.store().change_dismissals(
+            &project.id,
+            &replaced,
+            Some(&self.decision(finding, reason)),
+        )
     }
 
     /// Writes the team's file.
     pub fn suppress(&self, finding: &Finding, reason: Option<&str>) -> Result<()> {
-        let is_same = |other: &Dismissal| other.finding.path == finding.path && self.covers(other, finding, false);
-        suppressions::change(&self.project().repository, is_same, Some(&self.decision(finding, reason))).map(drop)
+        let is_same = |other: &Dismissal| {
+            other.finding.path == finding.path && self.covers(other, finding, false)
+        };
+        suppressions::change(
+            &self.project().repository,
+            is_same,
+            Some(&self.decision(finding, reason)),
+        )
+        .map(drop)
     }
 
     /// Takes back whatever hides `finding`, or else the last personal dismissal. Returns the finding.
     pub fn restore(&self, finding: Option<&Finding>) -> Result<Finding> {
         let project = self.project();
         let all = project.store().dismissals(&project.id)?;
-        let finding = finding.or(all.last().map(|it| &it.finding)).context("nothing is dismissed")?;
+        let finding =
+            finding.or(all.last().map(|it| &it.finding)).context("nothing is dismissed")?;
         let hides = |it: &Dismissal| it.finding.id == finding.id || self.covers(it, finding, false);
         let own: Vec<_> = all.iter().filter(|it| hides(it)).collect();
         project.store().change_dismissals(&project.id, &own, None)?;
         if suppressions::change(&project.repository, hides, None)? + own.len() == 0 {
             match self.pulled.dismissals.iter().any(hides) {
-                true => bail!("{} was dismissed on the pull request, and stays so there", finding.id),
+                true => {
+                    bail!("{} was dismissed on the pull request, and stays so there", finding.id)
+                }
                 false => bail!("{} is not dismissed", finding.id),
             }
         }
@@ -143,17 +193,33 @@ impl View {
     /// Has the agent weigh an objection. Changes nothing.
     pub async fn weigh(&self, placed: &Placed, objection: &str, meter: &Meter) -> Result<Rebuttal> {
         let finding = &placed.finding;
-        anyhow::ensure!(!objection.trim().is_empty(), "the reply is empty. Say why the finding is wrong");
+        anyhow::ensure!(
+            !objection.trim().is_empty(),
+            "the reply is empty. Say why the finding is wrong"
+        );
         let agent = self.project().require_agent()?;
         let file = self.file(&finding.path).context("its file is no longer changed")?;
         let holder = file.units.iter().find(|it| self.locate_in(&it.unit, finding).is_some());
         let unit = &holder.or(file.units.first()).context("its code is no longer changed")?.unit;
-        anyhow::ensure!(!crate::workspace::Scope::holds_credentials(&unit.path), "its file is never sent to a model");
+        anyhow::ensure!(
+            !crate::workspace::Scope::holds_credentials(&unit.path),
+            "its file is never sent to a model"
+        );
         let brief = file.brief.as_ref().context("the guidelines or lenses are not valid")?;
         agent.resume();
-        let (mut rulings, _) = agent.verify(&[(unit, finding)], Occasion::Rebuttal(objection), (brief, &self.snapshot), meter).await?;
+        let (mut rulings, _) = agent
+            .verify(
+                &[(unit, finding)],
+                Occasion::Rebuttal(objection),
+                (brief, &self.snapshot),
+                meter,
+            )
+            .await?;
         let ruling = rulings.pop().flatten().context("the model gave no verdict")?;
-        Ok(Rebuttal { is_withdrawn: ruling.verdict == Verdict::Refute, reason: self.project().masks().mask(&ruling.reason) })
+        Ok(Rebuttal {
+            is_withdrawn: ruling.verdict == Verdict::Refute,
+            reason: self.project().masks().mask(&ruling.reason),
+        })
     }
 
     /// A withdrawn finding is dismissed, so that it stays away and later reviews know why.

@@ -26,15 +26,19 @@ impl Edits<'_> {
             earlier.map(|(old, new)| new.len() as isize - old.len() as isize).sum()
         };
         let touching = self.edits.iter().map(|(old, _)| old).filter(|old| overlap(old, span));
-        let Span { start, end } = touching.fold(span.clone(), |all, old| all.start.min(old.start)..all.end.max(old.end));
-        start.saturating_add_signed(growth(&|old| old.end <= start))..end.saturating_add_signed(growth(&|old| old.end <= end))
+        let Span { start, end } =
+            touching.fold(span.clone(), |all, old| all.start.min(old.start)..all.end.max(old.end));
+        start.saturating_add_signed(growth(&|old| old.end <= start))
+            ..end.saturating_add_signed(growth(&|old| old.end <= end))
     }
 }
 
 fn by_file(placed: &Placed) -> BTreeMap<&RepoPath, Edits<'_>> {
     let mut files = BTreeMap::new();
     for edit in &placed.fix {
-        let file = files.entry(&edit.spot.path).or_insert(Edits { before: &edit.spot.source, edits: Vec::new() });
+        let file = files
+            .entry(&edit.spot.path)
+            .or_insert(Edits { before: &edit.spot.source, edits: Vec::new() });
         file.edits.push((edit.spot.span.clone(), edit.new.as_str()));
     }
     files
@@ -43,20 +47,33 @@ fn by_file(placed: &Placed) -> BTreeMap<&RepoPath, Edits<'_>> {
 impl View {
     /// Writes every file of the fix, or none.
     pub fn apply_fix(&self, placed: &Placed) -> Result<()> {
-        ensure!(!placed.fix.is_empty(), "{} has no fix that fits the text as it is now", placed.finding.id);
+        ensure!(
+            !placed.fix.is_empty(),
+            "{} has no fix that fits the text as it is now",
+            placed.finding.id
+        );
         let root = self.project().repository.root();
         let mut contents = Vec::new();
         for (path, file) in by_file(placed) {
-            let bytes = std::fs::read(path.under(root)).with_context(|| format!("cannot read {path}"))?;
+            let bytes =
+                std::fs::read(path.under(root)).with_context(|| format!("cannot read {path}"))?;
             let now = encoding::decode(&bytes).map(|text| Source::new(&text));
             ensure!(now.as_ref() == Some(file.before), "{path} changed meanwhile. Try again");
             let fixed = encoding::edit(&bytes, &file.edits);
-            contents.push((path, fixed.with_context(|| format!("the fix has a character that the encoding of {path} lacks"))?, bytes));
+            contents.push((
+                path,
+                fixed.with_context(|| {
+                    format!("the fix has a character that the encoding of {path} lacks")
+                })?,
+                bytes,
+            ));
         }
         self.expect_fix(placed)?;
         for (done, (path, fixed, _)) in contents.iter().enumerate() {
             if let Err(error) = write_file(root, path, fixed) {
-                contents[..done].iter().try_for_each(|(path, _, before)| write_file(root, path, before))?;
+                contents[..done]
+                    .iter()
+                    .try_for_each(|(path, _, before)| write_file(root, path, before))?;
                 return Err(error);
             }
         }
@@ -71,7 +88,10 @@ impl View {
             let after = file.before.edited(&file.edits).context("the fix's edits overlap")?;
             if *path == placed.finding.path && placed.finding.lens != super::pulled::THREAD_LENS {
                 let known = project.store().entries_of(&project.id, ledger, path)?;
-                let entry = self.entry(&placed.finding, known.iter().find(|it| it.finding.id == placed.finding.id));
+                let entry = self.entry(
+                    &placed.finding,
+                    known.iter().find(|it| it.finding.id == placed.finding.id),
+                );
                 let entry = Entry { fixed_text: Some(Digest::of([after.as_str()])), ..entry };
                 project.store().change_entries(&project.id, ledger, &[entry], &[])?;
             }
@@ -83,27 +103,45 @@ impl View {
         if results.is_empty() { Ok(()) } else { project.store().put_results(&project.id, &results) }
     }
 
-    fn results_after(&self, fixed: &Finding, path: &RepoPath, file: &Edits, after: Source) -> Result<Vec<UnitResult>> {
+    fn results_after(
+        &self,
+        fixed: &Finding,
+        path: &RepoPath,
+        file: &Edits,
+        after: Source,
+    ) -> Result<Vec<UnitResult>> {
         let (old_path, old, kind) = match self.file(path).map(|it| it.change()) {
             Some(change) => (change.old_path.clone(), change.old.clone(), change.kind),
             None => (path.clone(), file.before.clone(), ChangeKind::Modified),
         };
-        let analysis = Analysis::new(Change { path: path.clone(), old_path, kind, old, new: after, skipped: None });
+        let analysis = Analysis::new(Change {
+            path: path.clone(),
+            old_path,
+            kind,
+            old,
+            new: after,
+            skipped: None,
+        });
         let keys: Vec<_> = analysis.units.iter().map(|(unit, _)| unit.key).collect();
         let known = self.results_of(&analysis.change, &keys)?;
         let before = self.file(path).map_or(&[][..], |it| &it.units);
         let Some(brief) = self.basis.brief(path) else { return Ok(Vec::new()) };
 
-        let is_new = |unit: &&Unit| !known.contains_key(&unit.key) && before.iter().all(|it| it.unit.key != unit.key);
+        let is_new = |unit: &&Unit| {
+            !known.contains_key(&unit.key) && before.iter().all(|it| it.unit.key != unit.key)
+        };
         let derive = |unit: &Unit| {
             let is_parent = |it: &&UnitView| {
                 let span = file.moved(&it.unit.new.span_of(it.unit.new_lines.clone()));
                 !keys.contains(&it.unit.key)
-                    && (overlap(&span, &unit.new.span_of(unit.new_lines.clone())) || overlap(&it.unit.old_lines, &unit.old_lines))
+                    && (overlap(&span, &unit.new.span_of(unit.new_lines.clone()))
+                        || overlap(&it.unit.old_lines, &unit.old_lines))
             };
-            let parents = before.iter().filter(is_parent).filter(|it| it.coverage != Coverage::Skipped);
+            let parents =
+                before.iter().filter(is_parent).filter(|it| it.coverage != Coverage::Skipped);
             // Code that awaits review still does after the fix.
-            let parents: Vec<_> = parents.map(|it| Some((it, it.result.as_ref()?))).collect::<Option<_>>()?;
+            let parents: Vec<_> =
+                parents.map(|it| Some((it, it.result.as_ref()?))).collect::<Option<_>>()?;
             let kept = parents.iter().flat_map(|(it, result)| {
                 let others = result.findings.iter().filter(|finding| finding.id != fixed.id);
                 others.filter_map(|finding| self.follow(finding, &it.unit, file, unit))
@@ -136,7 +174,8 @@ impl View {
         let mut finding = finding.clone();
         // Our own fix is no reason to verify it again.
         for evidence in finding.evidence.iter_mut().filter(|it| it.path == to.path) {
-            let span = self.spot(&evidence.path, &evidence.anchor).map(|spot| file.moved(&spot.span));
+            let span =
+                self.spot(&evidence.path, &evidence.anchor).map(|spot| file.moved(&spot.span));
             if let Some(span) = span.filter(|span| !span.is_empty()) {
                 evidence.anchor = anchor(0..to.new.as_str().len(), &span);
             }
@@ -146,7 +185,9 @@ impl View {
             return self.locate_in(to, &finding).map(|_| finding);
         }
         let (span, within) = (file.moved(&span), to.new.span_of(to.new_lines.clone()));
-        let has_text = to.new.as_str().get(span.clone()).is_some_and(|text| !text.trim().is_empty());
-        (has_text && within.contains(&span.start)).then(|| Finding { anchor: Some(anchor(within, &span)), ..finding })
+        let has_text =
+            to.new.as_str().get(span.clone()).is_some_and(|text| !text.trim().is_empty());
+        (has_text && within.contains(&span.start))
+            .then(|| Finding { anchor: Some(anchor(within, &span)), ..finding })
     }
 }

@@ -26,11 +26,18 @@ impl Basis {
         let known = store.ledgers(&project.id)?;
         let last_head = known.iter().find(|(name, _)| *name == self.ledger).map(|(_, head)| head);
         let parent = match (last_head, &head.branch) {
-            (None, Some(branch)) if !known.is_empty() && self.has_history() => project.repository.parent_branch(branch),
+            (None, Some(branch)) if !known.is_empty() && self.has_history() => {
+                project.repository.parent_branch(branch)
+            }
             _ => None,
         };
         if last_head != Some(&head.commit) {
-            store.use_ledger(&project.id, &self.ledger, head.commit.as_deref(), parent.as_deref())?;
+            store.use_ledger(
+                &project.id,
+                &self.ledger,
+                head.commit.as_deref(),
+                parent.as_deref(),
+            )?;
         }
 
         let Some(base) = base.filter(|_| self.has_history()) else { return Ok(()) };
@@ -39,7 +46,9 @@ impl Basis {
         merged.retain(|entry| {
             entry.base.as_deref() != Some(base)
                 && entry.head.clone().is_none_or(|head| {
-                    *is_merged.entry(head).or_insert_with_key(|head| project.repository.is_ancestor(head, base))
+                    *is_merged
+                        .entry(head)
+                        .or_insert_with_key(|head| project.repository.is_ancestor(head, base))
                 })
         });
         let ids: Vec<_> = merged.into_iter().map(|entry| entry.finding.id).collect();
@@ -59,8 +68,12 @@ impl Basis {
 
 impl View {
     pub fn carried(&self) -> Result<Carried> {
-        let results = self.units().flat_map(|it| it.result.iter().chain(&it.earlier)).cloned().collect();
-        Ok(Carried { results, entries: self.project().store().entries(&self.project().id, &self.basis.ledger)? })
+        let results =
+            self.units().flat_map(|it| it.result.iter().chain(&it.earlier)).cloned().collect();
+        Ok(Carried {
+            results,
+            entries: self.project().store().entries(&self.project().id, &self.basis.ledger)?,
+        })
     }
 
     fn is_fix_applied(&self, entry: &Entry) -> bool {
@@ -77,13 +90,20 @@ impl View {
         let placed = entries.into_iter().filter_map(|entry| {
             let finding = &entry.finding;
             let has_moved = || {
-                let is_same = |it: &Placed| (&it.finding.title, &it.finding.anchor.as_ref().map(|it| &it.quote)) == (&finding.title, &finding.anchor.as_ref().map(|it| &it.quote));
+                let is_same = |it: &Placed| {
+                    (&it.finding.title, &it.finding.anchor.as_ref().map(|it| &it.quote))
+                        == (&finding.title, &finding.anchor.as_ref().map(|it| &it.quote))
+                };
                 present.iter().any(|it| is_same(it) && it.finding.path != finding.path)
             };
             let reason = match self.is_fix_applied(&entry) {
                 true => "The suggested fix was applied.",
-                false if !entry.committed || has_moved() || self.is_unreviewed(finding) => return None,
-                false if decisions.personal.iter().any(|it| it.finding.id == finding.id) => return None,
+                false if !entry.committed || has_moved() || self.is_unreviewed(finding) => {
+                    return None;
+                }
+                false if decisions.personal.iter().any(|it| it.finding.id == finding.id) => {
+                    return None;
+                }
                 false => "The code changed, and the finding no longer holds.",
             };
             Some(Placed::nowhere(entry.finding, State::Fixed, Some(reason.into())))
@@ -94,7 +114,8 @@ impl View {
     /// Whether its code is still there with no result, as when that expired or the file is now skipped.
     fn is_unreviewed(&self, finding: &Finding) -> bool {
         self.file(&finding.path).is_some_and(|file| {
-            let mut unreviewed = file.units.iter().filter(|it| it.result.is_none() && !finding.is_check());
+            let mut unreviewed =
+                file.units.iter().filter(|it| it.result.is_none() && !finding.is_check());
             file.change().skipped.is_some() || unreviewed.any(|it| it.unit.name == finding.symbol)
         })
     }
@@ -102,8 +123,12 @@ impl View {
     pub(super) fn entry(&self, finding: &Finding, known: Option<&Entry>) -> Entry {
         let comparison = &self.basis.comparison;
         let is_committed = || {
-            let (text, anchor) = self.basis.committed(&finding.path).zip(finding.anchor.as_ref())?;
-            Some(self.locate(anchor, &text, 0..text.as_str().len()).is_some() == (finding.side == Side::New))
+            let (text, anchor) =
+                self.basis.committed(&finding.path).zip(finding.anchor.as_ref())?;
+            Some(
+                self.locate(anchor, &text, 0..text.as_str().len()).is_some()
+                    == (finding.side == Side::New),
+            )
         };
         Entry {
             finding: finding.clone(),
@@ -123,14 +148,20 @@ impl View {
             let known = known.get(&finding.id).copied();
             let entry = match state {
                 State::Open => self.entry(finding, known),
-                State::Fixed => known.map(|it| Entry { fix_applied: self.is_fix_applied(it), ..it.clone() })?,
+                State::Fixed => {
+                    known.map(|it| Entry { fix_applied: self.is_fix_applied(it), ..it.clone() })?
+                }
                 _ => return None,
             };
             // A file that is being typed fails to parse in a new way at each pause.
             let is_passing = finding.is_check() && finding.fix.is_empty() && !entry.committed;
-            (known != Some(&entry) && !(is_passing && self.snapshot.buffers.contains_key(&finding.path))).then_some(entry)
+            (known != Some(&entry)
+                && !(is_passing && self.snapshot.buffers.contains_key(&finding.path)))
+            .then_some(entry)
         });
-        if let Err(error) = project.store().change_entries(&project.id, ledger, &changed.collect::<Vec<_>>(), &[]) {
+        if let Err(error) =
+            project.store().change_entries(&project.id, ledger, &changed.collect::<Vec<_>>(), &[])
+        {
             tracing::warn!("cannot write the ledger: {error:#}");
         }
     }

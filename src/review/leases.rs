@@ -21,9 +21,11 @@ impl<'a> Lease<'a> {
     /// Also returns the units that it now holds.
     pub fn take(project: &'a Project, ids: &[UnitId]) -> Result<(Self, Vec<UnitId>)> {
         let owner = format!("{}-{:x}", std::process::id(), fastrand::u64(..));
-        let names: Vec<_> = ids.iter().map(|id| Digest::of([id.path.as_str(), &id.key.to_string()])).collect();
+        let names: Vec<_> =
+            ids.iter().map(|id| Digest::of([id.path.as_str(), &id.key.to_string()])).collect();
         let granted = project.store().lease(&project.id, &names, &owner, TERM)?;
-        let own = names.into_iter().zip(ids.iter().cloned()).zip(granted).filter(|(_, is_own)| *is_own);
+        let own =
+            names.into_iter().zip(ids.iter().cloned()).zip(granted).filter(|(_, is_own)| *is_own);
         let (held, ids) = own.map(|(pair, _)| pair).unzip();
         Ok((Self { project, owner, held }, ids))
     }
@@ -35,7 +37,9 @@ impl<'a> Lease<'a> {
             if let Ok(done) = tokio::time::timeout(TERM / 3, &mut work).await {
                 return done;
             }
-            if let Err(error) = self.project.store().lease(&self.project.id, &self.held, &self.owner, TERM) {
+            if let Err(error) =
+                self.project.store().lease(&self.project.id, &self.held, &self.owner, TERM)
+            {
                 tracing::warn!("cannot renew a lease: {error:#}");
             }
         }

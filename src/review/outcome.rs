@@ -68,7 +68,15 @@ pub struct Placed {
 
 impl Placed {
     pub fn nowhere(finding: Finding, state: State, reason: Option<String>) -> Self {
-        Self { finding, state, reason, spot: None, fix: Vec::new(), evidence: Vec::new(), shown_at: None }
+        Self {
+            finding,
+            state,
+            reason,
+            spot: None,
+            fix: Vec::new(),
+            evidence: Vec::new(),
+            shown_at: None,
+        }
     }
 }
 

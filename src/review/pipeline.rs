@@ -63,12 +63,21 @@ impl View {
     fn is_done_elsewhere(&self, id: &UnitId) -> bool {
         let (Some(file), Some(it)) = (self.file(&id.path), self.unit(id)) else { return true };
         let stored = self.results_of(file.change(), &[id.key]).unwrap_or_default().remove(&id.key);
-        stored != it.result && stored.zip(file.brief.as_ref()).is_some_and(|(new, brief)| new.profile == brief.profile)
+        stored != it.result
+            && stored
+                .zip(file.brief.as_ref())
+                .is_some_and(|(new, brief)| new.profile == brief.profile)
     }
 
-    async fn review_own(&self, agent: &Agent, ids: &[UnitId], mode: &Mode) -> Vec<(UnitId, Failure)> {
+    async fn review_own(
+        &self,
+        agent: &Agent,
+        ids: &[UnitId],
+        mode: &Mode,
+    ) -> Vec<(UnitId, Failure)> {
         let units = ids.iter().filter_map(|id| self.unit(id));
-        let (units, rechecked): (Vec<_>, Vec<_>) = units.partition(|it| mode.is_fresh || it.rechecks.is_empty());
+        let (units, rechecked): (Vec<_>, Vec<_>) =
+            units.partition(|it| mode.is_fresh || it.rechecks.is_empty());
         let mut failed = Vec::new();
         let mut parts = vec![&units[..]];
         while let Some(part) = parts.pop() {
@@ -76,22 +85,37 @@ impl View {
                 Err(Failure { kind: FailureKind::TooLarge, .. }) if part.len() > 1 => {
                     parts.extend(part.chunks(part.len().div_ceil(2)).rev());
                 }
-                Err(failure) => failed.extend(part.iter().map(|it| (UnitId::of(&it.unit), failure.clone()))),
+                Err(failure) => {
+                    failed.extend(part.iter().map(|it| (UnitId::of(&it.unit), failure.clone())))
+                }
                 Ok(()) => {}
             }
         }
         for it in rechecked {
-            failed.extend(self.recheck(agent, it, mode).await.err().map(|failure| (UnitId::of(&it.unit), failure)));
+            failed.extend(
+                self.recheck(agent, it, mode)
+                    .await
+                    .err()
+                    .map(|failure| (UnitId::of(&it.unit), failure)),
+            );
         }
         failed
     }
 
-    async fn review_units(&self, agent: &Agent, units: &[&UnitView], mode: &Mode) -> Result<(), Failure> {
+    async fn review_units(
+        &self,
+        agent: &Agent,
+        units: &[&UnitView],
+        mode: &Mode,
+    ) -> Result<(), Failure> {
         let Some(assignment) = self.assignment(units, mode.is_fresh) else { return Ok(()) };
         let (project, meter) = (self.project(), mode.meter.part(""));
         let mut reviewed = agent.review(&assignment, &meter).await?;
-        let found = std::mem::take(&mut reviewed.findings).into_iter().zip(units.iter().zip(&assignment.items));
-        let mut findings: Vec<_> = found.map(|(found, (it, item))| self.converge(it, item, found)).collect();
+        let found = std::mem::take(&mut reviewed.findings)
+            .into_iter()
+            .zip(units.iter().zip(&assignment.items));
+        let mut findings: Vec<_> =
+            found.map(|(found, (it, item))| self.converge(it, item, found)).collect();
         let mut trail = Trail::new(self, &assignment, &reviewed);
         if project.settings.verify {
             self.verify(agent, &assignment, &mut findings, &meter, &mut trail).await;
@@ -115,7 +139,12 @@ impl View {
         self.store_results(units, &results, &trail).map_err(store_failure)
     }
 
-    fn store_results(&self, units: &[&UnitView], results: &[UnitResult], trail: &Trail) -> anyhow::Result<()> {
+    fn store_results(
+        &self,
+        units: &[&UnitView],
+        results: &[UnitResult],
+        trail: &Trail,
+    ) -> anyhow::Result<()> {
         let (store, id) = (self.project().store(), &self.project().id);
         if trail.findings > 0 {
             store.put_note(id, &trail.id, trail)?;
@@ -126,9 +155,16 @@ impl View {
         for it in units.iter().filter(|_| self.basis.has_history()) {
             // An earlier result stays for as long as another part of its code awaits review.
             let siblings = self.file(&it.unit.path).into_iter().flat_map(|file| &file.units);
-            let waiting = siblings.filter(|other| units.iter().all(|own| own.unit.key != other.unit.key));
-            let needed: Vec<_> = waiting.flat_map(|other| &other.earlier).map(|result| result.key).collect();
-            let spent: Vec<_> = it.earlier.iter().map(|result| result.key).filter(|key| !needed.contains(key)).collect();
+            let waiting =
+                siblings.filter(|other| units.iter().all(|own| own.unit.key != other.unit.key));
+            let needed: Vec<_> =
+                waiting.flat_map(|other| &other.earlier).map(|result| result.key).collect();
+            let spent: Vec<_> = it
+                .earlier
+                .iter()
+                .map(|result| result.key)
+                .filter(|key| !needed.contains(key))
+                .collect();
             store.change_latest(id, &self.basis.ledger, &it.unit.path, &[it.unit.key], &spent)?;
         }
         store.put_results(id, results)
@@ -136,30 +172,57 @@ impl View {
 
     /// The other changed symbols that a tool showed and that this unit names.
     fn reads(&self, it: &UnitView, reviewed: &Reviewed) -> Vec<Read> {
-        let shown = reviewed.shown.iter().filter_map(|(path, lines)| Some((self.file(path)?, lines)));
-        let units = shown.flat_map(|(file, lines)| file.units.iter().filter(|other| overlap(&other.unit.new_lines, lines)));
-        let used = units.filter(|other| other.unit.name != it.unit.name && batches::mentions(it, &other.unit.name));
-        let ids: std::collections::BTreeSet<_> = used.map(|other| UnitId::of(&other.unit)).collect();
+        let shown =
+            reviewed.shown.iter().filter_map(|(path, lines)| Some((self.file(path)?, lines)));
+        let units = shown.flat_map(|(file, lines)| {
+            file.units.iter().filter(|other| overlap(&other.unit.new_lines, lines))
+        });
+        let used = units.filter(|other| {
+            other.unit.name != it.unit.name && batches::mentions(it, &other.unit.name)
+        });
+        let ids: std::collections::BTreeSet<_> =
+            used.map(|other| UnitId::of(&other.unit)).collect();
         ids.into_iter().map(|UnitId { path, key }| Read { path, key }).collect()
     }
 
     /// If this fails, the findings stay, marked unverified.
-    async fn verify(&self, agent: &Agent, assignment: &Assignment, findings: &mut [Vec<Finding>], meter: &Meter, trail: &mut Trail) {
+    async fn verify(
+        &self,
+        agent: &Agent,
+        assignment: &Assignment,
+        findings: &mut [Vec<Finding>],
+        meter: &Meter,
+        trail: &mut Trail,
+    ) {
         let project = self.project();
         let decisions = Decisions::load(self).ok();
-        let is_decided = |finding: &Finding| decisions.as_ref().is_some_and(|it| it.covering(self, finding).is_some());
-        let all = assignment.items.iter().zip(findings).flat_map(|(item, all)| all.iter_mut().map(|it| (&item.unit, it)));
-        let mut doubted: Vec<_> = all.filter(|(_, finding)| !finding.verified && !is_decided(finding)).collect();
+        let is_decided = |finding: &Finding| {
+            decisions.as_ref().is_some_and(|it| it.covering(self, finding).is_some())
+        };
+        let all = assignment
+            .items
+            .iter()
+            .zip(findings)
+            .flat_map(|(item, all)| all.iter_mut().map(|it| (&item.unit, it)));
+        let mut doubted: Vec<_> =
+            all.filter(|(_, finding)| !finding.verified && !is_decided(finding)).collect();
         if doubted.is_empty() {
             return;
         }
         let claims: Vec<_> = doubted.iter().map(|(unit, finding)| (*unit, &**finding)).collect();
-        let (rulings, steps) = match agent.verify(&claims, Occasion::Found, (&assignment.brief, &self.snapshot), meter).await {
+        let (rulings, steps) = match agent
+            .verify(&claims, Occasion::Found, (&assignment.brief, &self.snapshot), meter)
+            .await
+        {
             Ok(verified) => verified,
-            Err(failure) => return (project.engine.host.notify)(format!("Findings are unverified: {failure}")),
+            Err(failure) => {
+                return (project.engine.host.notify)(format!("Findings are unverified: {failure}"));
+            }
         };
         trail.verify_steps = steps;
-        for ((_, finding), mut ruling) in doubted.iter_mut().zip(rulings).filter_map(|(it, ruling)| Some((it, ruling?))) {
+        for ((_, finding), mut ruling) in
+            doubted.iter_mut().zip(rulings).filter_map(|(it, ruling)| Some((it, ruling?)))
+        {
             ruling.reason = project.masks().mask(&ruling.reason);
             finding.verified = true;
             match (ruling.verdict, finding.severity) {
@@ -176,12 +239,17 @@ impl View {
     async fn recheck(&self, agent: &Agent, it: &UnitView, mode: &Mode) -> Result<(), Failure> {
         let brief = self.file(&it.unit.path).and_then(|file| file.brief.as_ref());
         let Some((mut result, brief)) = it.result.clone().zip(brief) else { return Ok(()) };
-        let findings = it.rechecks.iter().filter_map(|due| result.findings.iter().find(|it| it.id == due.id));
+        let findings =
+            it.rechecks.iter().filter_map(|due| result.findings.iter().find(|it| it.id == due.id));
         let claims: Vec<_> = findings.map(|finding| (&it.unit, finding)).collect();
-        let (rulings, _) = agent.verify(&claims, Occasion::EvidenceChanged, (brief, &self.snapshot), &mode.meter).await?;
+        let (rulings, _) = agent
+            .verify(&claims, Occasion::EvidenceChanged, (brief, &self.snapshot), &mode.meter)
+            .await?;
         let project = self.project();
         for (due, ruling) in it.rechecks.iter().zip(rulings) {
-            let cleared = ruling.filter(|it| it.verdict == Verdict::Refute).map(|it| project.masks().mask(&it.reason));
+            let cleared = ruling
+                .filter(|it| it.verdict == Verdict::Refute)
+                .map(|it| project.masks().mask(&it.reason));
             result.rechecks.push(crate::store::Recheck { cleared, ..due.clone() });
         }
         project.store().put_results(&project.id, &[result]).map_err(store_failure)

@@ -31,7 +31,8 @@ fn whole(text: &Source) -> Span {
 
 impl View {
     pub(super) fn locate(&self, anchor: &Anchor, text: &Source, within: Span) -> Option<Span> {
-        Anchor { quote: self.project().masks().unmask(&anchor.quote), place: anchor.place }.locate(text, within)
+        Anchor { quote: self.project().masks().unmask(&anchor.quote), place: anchor.place }
+            .locate(text, within)
     }
 
     pub(super) fn locate_in(&self, unit: &Unit, finding: &Finding) -> Option<Span> {
@@ -47,7 +48,11 @@ impl View {
         let renamed = self.files.iter().map(FileView::change).find(|it| it.old_path == *path);
         let path = renamed.map_or(path, |change| &change.path);
         let source = self.text(path)?;
-        Some(Spot { span: self.locate(anchor, &source, whole(&source))?, path: path.clone(), source })
+        Some(Spot {
+            span: self.locate(anchor, &source, whole(&source))?,
+            path: path.clone(),
+            source,
+        })
     }
 
     pub(super) fn place_findings(&mut self) -> Result<()> {
@@ -61,9 +66,16 @@ impl View {
             }
         }
         // A split unit hands its findings to each part. Only one part can hold the quote.
-        let found: HashSet<_> = findings.iter().filter(|it| it.state != State::Outdated).map(|it| it.finding.id.clone()).collect();
+        let found: HashSet<_> = findings
+            .iter()
+            .filter(|it| it.state != State::Outdated)
+            .map(|it| it.finding.id.clone())
+            .collect();
         let mut lost = HashSet::new();
-        findings.retain(|it| it.state != State::Outdated || !found.contains(&it.finding.id) && lost.insert(it.finding.id.clone()));
+        findings.retain(|it| {
+            it.state != State::Outdated
+                || !found.contains(&it.finding.id) && lost.insert(it.finding.id.clone())
+        });
         make_ids_unique(&mut findings);
 
         let decisions = Decisions::load(self)?;
@@ -75,15 +87,22 @@ impl View {
         findings.iter_mut().for_each(|placed| self.tune(&mut placed.finding));
         findings.retain(|placed| placed.finding.severity >= self.project().settings.min_severity);
         findings.sort_by_cached_key(|it| {
-            (it.state, Reverse(it.finding.severity), it.finding.path.clone(), it.spot.as_ref().map(|it| it.span.start))
+            (
+                it.state,
+                Reverse(it.finding.severity),
+                it.finding.path.clone(),
+                it.spot.as_ref().map(|it| it.span.start),
+            )
         });
 
         let has_model = self.has_model();
-        let open: HashSet<_> = findings.iter().filter(|it| it.state == State::Open).map(|it| &it.finding.id).collect();
+        let open: HashSet<_> =
+            findings.iter().filter(|it| it.state == State::Open).map(|it| &it.finding.id).collect();
         for (it, mut due) in self.files.iter_mut().flat_map(|file| &mut file.units).zip(rechecks) {
             due.retain(|recheck| has_model && open.contains(&recheck.id));
             if !due.is_empty() && it.coverage == Coverage::Cached {
-                (it.coverage, it.reason) = (Coverage::Pending, Some("a finding's evidence changed"));
+                (it.coverage, it.reason) =
+                    (Coverage::Pending, Some("a finding's evidence changed"));
                 it.rechecks = due;
             }
         }
@@ -94,7 +113,9 @@ impl View {
 
     fn tune(&self, finding: &mut Finding) {
         let rule = self.project().settings.severity.iter().rfind(|rule| {
-            rule.category.as_ref().is_none_or(|category| category.eq_ignore_ascii_case(&finding.category))
+            rule.category
+                .as_ref()
+                .is_none_or(|category| category.eq_ignore_ascii_case(&finding.category))
                 && Globs::new(&rule.paths).is_ok_and(|globs| globs.allows(&finding.path))
         });
         finding.severity = rule.map_or(finding.severity, |rule| rule.severity);
@@ -104,32 +125,49 @@ impl View {
         let analysis = &file.analysis;
         let mut found = analysis.checks.clone();
         if let Some([old, new]) = &analysis.outlines {
-            found.extend(checks::dangling(&analysis.change, [old, new], &self.snapshot, &self.basis.mentions));
+            found.extend(checks::dangling(
+                &analysis.change,
+                [old, new],
+                &self.snapshot,
+                &self.basis.mentions,
+            ));
         }
         let masks = self.project().masks();
-        found.into_iter().map(|(finding, span)| self.placed(file, masked(finding, masks), Some(span))).collect()
+        found
+            .into_iter()
+            .map(|(finding, span)| self.placed(file, masked(finding, masks), Some(span)))
+            .collect()
     }
 
     fn findings_of(&self, file: &FileView, it: &UnitView, due: &mut Vec<Recheck>) -> Vec<Placed> {
         let results = it.result.iter().chain(&it.earlier);
-        let all = results.flat_map(|result| result.findings.iter().map(move |finding| (result, finding)));
+        let all =
+            results.flat_map(|result| result.findings.iter().map(move |finding| (result, finding)));
         let place = |(result, finding): (&crate::store::UnitResult, &Finding)| {
-            let span = self.locate_in(&it.unit, finding).filter(|span| !is_restored(&it.unit, finding, span));
+            let span = self
+                .locate_in(&it.unit, finding)
+                .filter(|span| !is_restored(&it.unit, finding, span));
             let mut placed = self.placed(file, finding.clone(), span);
             if placed.spot.is_some() {
                 placed.finding.symbol = self.project().masks().mask(&it.unit.name);
             }
             let recheck = self.recheck_of(finding);
             let ruled = recheck.as_ref().and_then(|now| {
-                let is_same = |it: &&Recheck| (&it.id, &it.missing, it.replaced_by) == (&now.id, &now.missing, now.replaced_by);
+                let is_same = |it: &&Recheck| {
+                    (&it.id, &it.missing, it.replaced_by)
+                        == (&now.id, &now.missing, now.replaced_by)
+                };
                 result.rechecks.iter().find(is_same)
             });
-            (placed.state, placed.reason) = match (&finding.refuted, ruled.and_then(|it| it.cleared.clone())) {
-                (Some(reason), _) => (State::Refuted, Some(reason.clone())),
-                (_, Some(reason)) => (State::Fixed, Some(reason)),
-                _ if it.result.is_none() && placed.spot.is_none() => (State::Outdated, Some("Its text was edited.".into())),
-                _ => (State::Open, None),
-            };
+            (placed.state, placed.reason) =
+                match (&finding.refuted, ruled.and_then(|it| it.cleared.clone())) {
+                    (Some(reason), _) => (State::Refuted, Some(reason.clone())),
+                    (_, Some(reason)) => (State::Fixed, Some(reason)),
+                    _ if it.result.is_none() && placed.spot.is_none() => {
+                        (State::Outdated, Some("Its text was edited.".into()))
+                    }
+                    _ => (State::Open, None),
+                };
             due.extend(recheck.filter(|_| ruled.is_none() && it.result.is_some()));
             placed
         };
@@ -138,26 +176,38 @@ impl View {
 
     /// `Some` when part of a finding's evidence is no longer there.
     pub(super) fn recheck_of(&self, finding: &Finding) -> Option<Recheck> {
-        let is_gone = |index: &usize| self.spot(&finding.evidence[*index].path, &finding.evidence[*index].anchor).is_none();
+        let is_gone = |index: &usize| {
+            self.spot(&finding.evidence[*index].path, &finding.evidence[*index].anchor).is_none()
+        };
         let missing: Vec<_> = (0..finding.evidence.len()).filter(is_gone).collect();
         let name = finding.symbol.rsplit('.').next().filter(|name| !name.is_empty());
         let files = missing.iter().filter_map(|index| self.file(&finding.evidence[*index].path));
-        let users = files.flat_map(|file| &file.units).filter(|it| name.is_some_and(|name| it.unit.new_text().contains(name)));
+        let users = files
+            .flat_map(|file| &file.units)
+            .filter(|it| name.is_some_and(|name| it.unit.new_text().contains(name)));
         let replaced_by = Digest::of(users.map(|it| it.unit.key.to_string()));
-        (!missing.is_empty()).then(|| Recheck { id: finding.id.clone(), missing, replaced_by, cleared: None })
+        (!missing.is_empty()).then(|| Recheck {
+            id: finding.id.clone(),
+            missing,
+            replaced_by,
+            cleared: None,
+        })
     }
 
     /// An open finding whose quote is at `span`, on its own side of `file`.
     fn placed(&self, file: &FileView, finding: Finding, span: Option<Span>) -> Placed {
         let change = file.change();
         let source = if finding.side == Side::New { &change.new } else { &change.old };
-        let spot = span.map(|span| Spot { path: change.path.clone(), source: source.clone(), span });
+        let spot =
+            span.map(|span| Spot { path: change.path.clone(), source: source.clone(), span });
         let shown_at = spot.as_ref().and_then(|spot| match finding.side {
             Side::New => Some(spot.span.clone()),
             Side::Old => where_removed(&change.old, &change.new, spot.lines().start),
         });
-        let evidence = finding.evidence.iter().filter_map(|it| self.spot(&it.path, &it.anchor)).collect();
-        let fix = spot.as_ref().and_then(|spot| self.placed_fix(&finding, spot)).unwrap_or_default();
+        let evidence =
+            finding.evidence.iter().filter_map(|it| self.spot(&it.path, &it.anchor)).collect();
+        let fix =
+            spot.as_ref().and_then(|spot| self.placed_fix(&finding, spot)).unwrap_or_default();
         Placed { finding, state: State::Open, reason: None, spot, fix, evidence, shown_at }
     }
 
@@ -168,7 +218,9 @@ impl View {
             let (old, new) = (masks.unmask(&edit.old.quote), masks.unmask(&edit.new));
             // Of equal texts, the one on the finding's own lines is meant.
             let around = own.source.span_of(own.lines());
-            let mut here = own.source.as_str()[around.clone()].match_indices(&old).map(|(at, _)| around.start + at);
+            let mut here = own.source.as_str()[around.clone()]
+                .match_indices(&old)
+                .map(|(at, _)| around.start + at);
             let spot = match (here.next(), here.next()) {
                 (Some(start), None) if edit.path == own.path && finding.side == Side::New => {
                     Spot { span: start..start + old.len(), ..own.clone() }
@@ -189,7 +241,8 @@ impl View {
 
 /// A finding on removed text no longer holds once that text is back.
 fn is_restored(unit: &Unit, finding: &Finding, span: &Span) -> bool {
-    let is_removed = |hunk: &crate::text::diff::Hunk| crate::agent::overlap(&hunk.old, &unit.old.lines_of(span));
+    let is_removed =
+        |hunk: &crate::text::diff::Hunk| crate::agent::overlap(&hunk.old, &unit.old.lines_of(span));
     finding.side == Side::Old && !crate::agent::unit_hunks(unit).iter().any(is_removed)
 }
 
@@ -199,7 +252,9 @@ fn where_removed(old: &Source, new: &Source, old_line: usize) -> Option<Span> {
     let hunk = hunks.iter().rfind(|hunk| hunk.old.start <= old_line);
     let line = hunk.map_or(old_line, |it| match old_line.checked_sub(it.old.end) {
         Some(after) => it.new.end + after,
-        None => (it.new.start + old_line - it.old.start).min(it.new.end.saturating_sub(1)).max(it.new.start),
+        None => (it.new.start + old_line - it.old.start)
+            .min(it.new.end.saturating_sub(1))
+            .max(it.new.start),
     });
     let mut near = (line..new.line_count()).chain((0..line.min(new.line_count())).rev());
     near.find(|&line| !new.line(line).trim().is_empty()).map(|line| new.trimmed(line))

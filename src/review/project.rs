@@ -49,7 +49,9 @@ impl Engine {
         if !dir.is_dir() {
             bail!("{} is not a folder", dir.display());
         }
-        let outside = || format!("{} is not in a git repository. Run this in one, or pass -C DIR", dir.display());
+        let outside = || {
+            format!("{} is not in a git repository. Run this in one, or pass -C DIR", dir.display())
+        };
         Ok(Arc::new(Repository::discover(dir)?.with_context(outside)?))
     }
 
@@ -60,7 +62,8 @@ impl Engine {
         let read = |name: &str| Some(files.read(&files.find("", name)?)?.as_str().to_string());
         let mcp_text = read(&format!(".sidelong/{}", mcp::CONFIG_FILE));
         let mut other_asks = Guidance::asks(&files);
-        other_asks.extend(mcp_text.iter().map(|text| (mcp::CONFIG_FILE.into(), text.trim().into())));
+        other_asks
+            .extend(mcp_text.iter().map(|text| (mcp::CONFIG_FILE.into(), text.trim().into())));
         let own = RepositorySettings {
             text: read(config::REPOSITORY_FILE),
             other_asks,
@@ -69,13 +72,17 @@ impl Engine {
         };
         let mut loaded = config::load(&self.overrides, own);
 
-        let users_file = self.overrides.user_file().map(|file| file.with_file_name(mcp::CONFIG_FILE));
-        let users_text = users_file.and_then(|file| crate::text::encoding::decode(&std::fs::read(file).ok()?));
+        let users_file =
+            self.overrides.user_file().map(|file| file.with_file_name(mcp::CONFIG_FILE));
+        let users_text =
+            users_file.and_then(|file| crate::text::encoding::decode(&std::fs::read(file).ok()?));
         let mut servers = BTreeMap::new();
         for text in users_text.into_iter().chain(mcp_text.filter(|_| loaded.trust.granted)) {
             match mcp::read_config(&text) {
                 Ok(more) => servers.extend(more),
-                Err(error) => loaded.warnings.push(format!("Reviewing without MCP servers: {error:#}")),
+                Err(error) => {
+                    loaded.warnings.push(format!("Reviewing without MCP servers: {error:#}"))
+                }
             }
         }
 
@@ -87,12 +94,29 @@ impl Engine {
         let settings = Arc::new(loaded.settings.clone());
         let index = Arc::new(Index::new(&self.store, &repository, &settings));
         let agent = (settings.provider != Provider::None && loaded.errors.is_empty()).then(|| {
-            let client = Client::new(settings.clone(), self.store.clone(), self.masks.clone(), self.host.clone());
+            let client = Client::new(
+                settings.clone(),
+                self.store.clone(),
+                self.masks.clone(),
+                self.host.clone(),
+            );
             Agent::new(client, index.clone(), servers.clone(), self.host.clone())
         });
         let slots = Semaphore::new(settings.concurrency);
         let (engine, analyses) = (self.clone(), DashMap::new());
-        Arc::new(Project { engine, repository, id, origin, loaded, settings, servers, index, agent, slots, analyses })
+        Arc::new(Project {
+            engine,
+            repository,
+            id,
+            origin,
+            loaded,
+            settings,
+            servers,
+            index,
+            agent,
+            slots,
+            analyses,
+        })
     }
 }
 
@@ -144,19 +168,31 @@ impl Project {
     pub fn path_of(&self, file: &Path) -> Result<Option<RepoPath>> {
         let outside = || format!("{} is outside the repository", file.display());
         let mut existing = file.ancestors().filter(|part| !part.is_symlink() || part.is_dir());
-        let real = existing.find_map(|part| Some(dunce::canonicalize(part).ok()?.join(file.strip_prefix(part).ok()?)));
+        let real = existing.find_map(|part| {
+            Some(dunce::canonicalize(part).ok()?.join(file.strip_prefix(part).ok()?))
+        });
         let real = real.with_context(outside)?;
         let inside = real.strip_prefix(self.repository.root()).ok().with_context(outside)?;
-        if inside.as_os_str().is_empty() { Ok(None) } else { RepoPath::from_relative(inside).map(Some).with_context(outside) }
+        if inside.as_os_str().is_empty() {
+            Ok(None)
+        } else {
+            RepoPath::from_relative(inside).map(Some).with_context(outside)
+        }
     }
 
     pub fn check_settings(&self) -> Result<()> {
-        if self.loaded.errors.is_empty() { Ok(()) } else { bail!("{}", self.loaded.errors.join("\n")) }
+        if self.loaded.errors.is_empty() {
+            Ok(())
+        } else {
+            bail!("{}", self.loaded.errors.join("\n"))
+        }
     }
 
     pub fn require_agent(&self) -> Result<&Agent> {
         self.check_settings()?;
-        self.agent.as_ref().context("this needs a model, and no provider is set. Run `sidelong init`")
+        self.agent
+            .as_ref()
+            .context("this needs a model, and no provider is set. Run `sidelong init`")
     }
 
     /// Such as `anthropic (claude-sonnet-5-6)`.
@@ -170,14 +206,19 @@ impl Project {
 
     /// Said once on each machine.
     pub fn checks_only_notice(&self) -> Option<&'static str> {
-        let is_due = self.settings.provider == Provider::None && self.store().first_time("checks-only");
-        is_due.then_some("No model is set, so only the built-in checks run. `sidelong init` sets one up.")
+        let is_due =
+            self.settings.provider == Provider::None && self.store().first_time("checks-only");
+        is_due.then_some(
+            "No model is set, so only the built-in checks run. `sidelong init` sets one up.",
+        )
     }
 
     /// Forgets what has not been used for `cache_days`. Does its work once a day.
     pub fn prune(&self) {
         let today = format!("pruned {} {}", jiff::Zoned::now().date(), self.id);
-        if self.store().first_time(&today) && let Err(error) = self.store().prune(&self.id, self.settings.cache_days) {
+        if self.store().first_time(&today)
+            && let Err(error) = self.store().prune(&self.id, self.settings.cache_days)
+        {
             tracing::warn!("cannot prune the store: {error:#}");
         }
     }

@@ -42,7 +42,8 @@ impl Thread {
     fn finding(&self) -> Finding {
         let (text, lines) = (&self.text, &self.lines);
         let anchor = |span| Anchor::new(text, 0..text.as_str().len(), &span);
-        let quoted = text.trimmed(lines.start).start..text.trimmed(lines.end.max(lines.start + 1) - 1).end;
+        let quoted =
+            text.trimmed(lines.start).start..text.trimmed(lines.end.max(lines.start + 1) - 1).end;
         let is_blank = text.lines(lines.clone()).trim().is_empty();
         let fix = self.suggestion.iter().filter(|_| !is_blank).map(|new| {
             let has_end = text.lines(lines.clone()).ends_with('\n') && !new.is_empty();
@@ -54,7 +55,13 @@ impl Thread {
             lens: THREAD_LENS.into(),
             fix: fix.collect(),
             verified: true,
-            ..Finding::new(&self.path, Severity::Low, "comment", self.title.clone(), self.detail.clone())
+            ..Finding::new(
+                &self.path,
+                Severity::Low,
+                "comment",
+                self.title.clone(),
+                self.detail.clone(),
+            )
         }
     }
 }
@@ -74,13 +81,23 @@ impl View {
 
     pub(super) fn place_threads(&self, decisions: &Decisions) -> Vec<Placed> {
         let place = |finding: &Finding| {
-            let Some(spot) = finding.anchor.as_ref().and_then(|anchor| self.spot(&finding.path, anchor)) else {
-                return Placed::nowhere(finding.clone(), State::Outdated, Some("Its text was edited.".into()));
+            let Some(spot) =
+                finding.anchor.as_ref().and_then(|anchor| self.spot(&finding.path, anchor))
+            else {
+                return Placed::nowhere(
+                    finding.clone(),
+                    State::Outdated,
+                    Some("Its text was edited.".into()),
+                );
             };
             let mut placed = Placed {
                 fix: self.placed_fix(finding, &spot).unwrap_or_default(),
                 shown_at: Some(spot.span.clone()),
-                ..Placed::nowhere(Finding { path: spot.path.clone(), ..finding.clone() }, State::Open, None)
+                ..Placed::nowhere(
+                    Finding { path: spot.path.clone(), ..finding.clone() },
+                    State::Open,
+                    None,
+                )
             };
             placed.spot = Some(spot);
             decisions.apply(self, &mut placed);

@@ -35,20 +35,30 @@ impl View {
             size > limit
         });
         let cause = format!("The change is larger than {limit} tokens");
-        let failure = Failure::new(FailureKind::TooLarge, cause, "Review again to go on, or raise `max_diff_tokens`");
+        let failure = Failure::new(
+            FailureKind::TooLarge,
+            cause,
+            "Review again to go on, or raise `max_diff_tokens`",
+        );
         let over = over.map(|id| (id, failure.clone())).collect();
         (ids, over)
     }
 
     /// Reviews all that is pending or stale. Returns the view after that, and its report.
-    pub async fn review(self: &Arc<Self>, is_fresh: bool, progress: Progress<'_>) -> Result<(Arc<Self>, Review)> {
+    pub async fn review(
+        self: &Arc<Self>,
+        is_fresh: bool,
+        progress: Progress<'_>,
+    ) -> Result<(Arc<Self>, Review)> {
         let project = self.project();
         project.agent.iter().for_each(Agent::resume);
         let (ids, failed) = self.within_limit(self.wanted(is_fresh));
         let mode = Mode { meter: self.meter(false), is_fresh };
         let mut tally = Tally { failed, ..Tally::default() };
-        let run = |batch: Vec<UnitId>| async { (batch.len(), self.review_batch(batch, &mode).await) };
-        let (mut running, mut done) = (self.batches(&ids).into_iter().map(run).collect::<FuturesUnordered<_>>(), 0);
+        let run =
+            |batch: Vec<UnitId>| async { (batch.len(), self.review_batch(batch, &mode).await) };
+        let (mut running, mut done) =
+            (self.batches(&ids).into_iter().map(run).collect::<FuturesUnordered<_>>(), 0);
         progress(done, ids.len());
         while let Some((count, failed)) = running.next().await {
             tally.failed.extend(failed);
@@ -60,11 +70,13 @@ impl View {
         let view = if ids.is_empty() { self.clone() } else { self.again()? };
         tally.reviewed = ids.into_iter().collect();
         let spared = self.units().filter(|it| !tally.reviewed.contains(&UnitId::of(&it.unit)));
-        let spared: u64 = spared.filter_map(|it| it.result.as_ref()).map(|result| result.tokens).sum();
+        let spared: u64 =
+            spared.filter_map(|it| it.result.as_ref()).map(|result| result.tokens).sum();
         if spared > 0 {
             let _ = project.store().add_saved_tokens(&project.id, &self.basis.ledger, spared);
         }
-        tally.is_skipped = project.settings.skip_if_key_missing && tally.failed.values().any(|it| it.kind == FailureKind::KeyMissing);
+        tally.is_skipped = project.settings.skip_if_key_missing
+            && tally.failed.values().any(|it| it.kind == FailureKind::KeyMissing);
         if tally.failed.is_empty() {
             view.conclude(&mode).await;
         }
@@ -81,9 +93,15 @@ impl View {
 
     /// With the key that its answer is cached under.
     fn conclusion_task(&self) -> Option<(Task, String)> {
-        let open: Vec<_> = self.findings.iter().filter(|it| it.state == State::Open).map(|it| &it.finding).collect();
+        let open: Vec<_> = self
+            .findings
+            .iter()
+            .filter(|it| it.state == State::Open)
+            .map(|it| &it.finding)
+            .collect();
         let agent = self.project().agent.as_ref().filter(|_| self.units().next().is_some())?;
-        let task = agent.conclusion_task(self.basis.guidance.as_ref().ok()?, &self.summaries(), &open)?;
+        let task =
+            agent.conclusion_task(self.basis.guidance.as_ref().ok()?, &self.summaries(), &open)?;
         let key = Digest::of(task.system.iter().chain([&task.model, &task.prompt])).to_string();
         Some((task, key))
     }
@@ -97,9 +115,14 @@ impl View {
         let project = self.project();
         let due = self.conclusion_task().filter(|_| self.conclusion().is_none());
         let Some(((task, key), agent)) = due.zip(project.agent.as_ref()) else { return };
-        let concluded = agent.conclude(&task, &self.snapshot, &mode.meter).await.map_err(Into::into);
-        if let Err(error) = concluded.and_then(|it| project.store().put_note(&project.id, &key, &it)) {
-            (project.engine.host.notify)(format!("The summary and rationale are the plain ones: {error:#}"));
+        let concluded =
+            agent.conclude(&task, &self.snapshot, &mode.meter).await.map_err(Into::into);
+        if let Err(error) =
+            concluded.and_then(|it| project.store().put_note(&project.id, &key, &it))
+        {
+            (project.engine.host.notify)(format!(
+                "The summary and rationale are the plain ones: {error:#}"
+            ));
         }
     }
 
@@ -108,7 +131,9 @@ impl View {
         let files: Vec<_> = self.files.iter().map(|file| file_report(file, tally)).collect();
         let mut failures = Vec::new();
         for failure in self.units().filter_map(|it| failure_of(it, tally)) {
-            failures.extend((!failures.contains(failure) && !tally.is_skipped).then(|| failure.clone()));
+            failures.extend(
+                (!failures.contains(failure) && !tally.is_skipped).then(|| failure.clone()),
+            );
         }
         let status = match files.iter().any(|file| file.coverage > Coverage::Reviewed) {
             _ if !self.has_model() || tally.is_skipped => Status::ChecksOnly,
@@ -129,12 +154,15 @@ impl View {
             advice: None,
             masks: self.project().masks().clone(),
         };
-        if let Some((conclusion, guidance)) = self.conclusion().zip(self.basis.guidance.as_ref().ok()) {
+        if let Some((conclusion, guidance)) =
+            self.conclusion().zip(self.basis.guidance.as_ref().ok())
+        {
             if guidance.aggregator.is_some() {
                 merge_duplicates(&mut review, &conclusion.duplicates);
                 review.summaries = vec![conclusion.summary];
             }
-            review.advice = guidance.approval.as_ref().map(|_| (conclusion.verdict, conclusion.rationale));
+            review.advice =
+                guidance.approval.as_ref().map(|_| (conclusion.verdict, conclusion.rationale));
         }
         review
     }
@@ -145,7 +173,9 @@ fn merge_duplicates(review: &mut Review, groups: &[Vec<String>]) {
     for group in groups {
         let mut has_one = false;
         review.findings.retain(|it| {
-            it.state != State::Open || !group.contains(&it.finding.id) || !std::mem::replace(&mut has_one, true)
+            it.state != State::Open
+                || !group.contains(&it.finding.id)
+                || !std::mem::replace(&mut has_one, true)
         });
     }
 }
@@ -159,7 +189,11 @@ fn file_report(file: &FileView, tally: &Tally) -> FileReport {
     let of_unit = |it: &UnitView| match failure_of(it, tally) {
         Some(_) if tally.is_skipped => (Coverage::Skipped, Some("no key".into())),
         Some(failure) => (Coverage::Failed, Some(failure.cause.clone())),
-        None if it.coverage == Coverage::Cached && tally.reviewed.contains(&UnitId::of(&it.unit)) => (Coverage::Reviewed, None),
+        None if it.coverage == Coverage::Cached
+            && tally.reviewed.contains(&UnitId::of(&it.unit)) =>
+        {
+            (Coverage::Reviewed, None)
+        }
         None => (it.coverage, it.reason.map(String::from)),
     };
     let unchanged = match change.kind {
@@ -168,7 +202,8 @@ fn file_report(file: &FileView, tally: &Tally) -> FileReport {
         _ => "empty".into(),
     };
     let worst = file.units.iter().map(of_unit).max_by_key(|(coverage, _)| *coverage);
-    let (coverage, reason) = worst.unwrap_or((Coverage::Skipped, change.skipped.clone().or(Some(unchanged))));
+    let (coverage, reason) =
+        worst.unwrap_or((Coverage::Skipped, change.skipped.clone().or(Some(unchanged))));
     let (added, removed) = (file.analysis.added, file.analysis.removed);
     FileReport { path: change.path.clone(), change: change.kind, added, removed, coverage, reason }
 }

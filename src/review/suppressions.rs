@@ -12,7 +12,8 @@ use crate::text::{RepoPath, Source, encoding};
 use crate::workspace::write_file;
 
 const FILE: &str = ".sidelong/suppressions.toml";
-const HEADER: &str = "# Findings that this team has dismissed. A later one in other words matches too.\n";
+const HEADER: &str =
+    "# Findings that this team has dismissed. A later one in other words matches too.\n";
 
 #[derive(Deserialize)]
 struct Written {
@@ -35,7 +36,8 @@ struct Written {
 
 fn read_entry(table: &Table) -> Result<Dismissal> {
     let Written { path, title, id, symbol, category, lens, detail, quote, side, reason } =
-        toml::from_str(&table.to_string()).map_err(|error| anyhow::anyhow!("{}", error.message()))?;
+        toml::from_str(&table.to_string())
+            .map_err(|error| anyhow::anyhow!("{}", error.message()))?;
     let anchor = quote.map(|quote| Anchor { quote, place: Default::default() });
     let finding = Finding {
         id,
@@ -67,17 +69,24 @@ pub fn load(files: &Files, warnings: &mut Vec<String>) -> Vec<Dismissal> {
     });
     let tables = document.get("finding").and_then(Item::as_array_of_tables).into_iter().flatten();
     let entries = tables.zip(1..).map(|(table, number)| {
-        read_entry(table).map_err(|error| warnings.push(format!("Ignoring entry {number} of {FILE}: {error}")))
+        read_entry(table)
+            .map_err(|error| warnings.push(format!("Ignoring entry {number} of {FILE}: {error}")))
     });
     entries.flatten().collect()
 }
 
 /// Removes the entries that match and adds one, keeping comments. Returns how many it removed.
-pub fn change(repository: &Repository, remove: impl Fn(&Dismissal) -> bool, add: Option<&Dismissal>) -> Result<usize> {
+pub fn change(
+    repository: &Repository,
+    remove: impl Fn(&Dismissal) -> bool,
+    add: Option<&Dismissal>,
+) -> Result<usize> {
     let path = RepoPath::new(FILE).context("a fixed path")?;
     let file = path.under(repository.root());
     let raw = match std::fs::read(&file) {
-        Ok(bytes) => encoding::decode(&bytes).with_context(|| format!("{FILE} is not a text file"))?,
+        Ok(bytes) => {
+            encoding::decode(&bytes).with_context(|| format!("{FILE} is not a text file"))?
+        }
         Err(_) if !file.exists() => String::new(),
         Err(error) => return Err(error).with_context(|| format!("cannot read {FILE}")),
     };
@@ -92,7 +101,11 @@ pub fn change(repository: &Repository, remove: impl Fn(&Dismissal) -> bool, add:
     let removed = before - tables.len();
     if let Some(entry) = add {
         let mut table = table_of(entry);
-        table.decor_mut().set_prefix(if tables.is_empty() { format!("{HEADER}\n") } else { "\n".into() });
+        table.decor_mut().set_prefix(if tables.is_empty() {
+            format!("{HEADER}\n")
+        } else {
+            "\n".into()
+        });
         tables.push(table);
     }
     if removed > 0 || add.is_some() {
@@ -115,5 +128,9 @@ fn table_of(Dismissal { finding, reason }: &Dismissal) -> Table {
         ("detail", &finding.detail),
         ("reason", reason.as_deref().unwrap_or("")),
     ];
-    fields.into_iter().filter(|(_, text)| !text.is_empty()).map(|(key, text)| (key, value(text))).collect()
+    fields
+        .into_iter()
+        .filter(|(_, text)| !text.is_empty())
+        .map(|(key, text)| (key, value(text)))
+        .collect()
 }

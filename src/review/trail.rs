@@ -39,13 +39,21 @@ impl Trail {
         let (settings, masks) = (&view.project().settings, view.project().masks());
         let mut tasks = reviewed.tasks.clone();
         for task in &mut tasks {
-            task.system.iter_mut().chain([&mut task.prompt]).chain(&mut task.related).for_each(|it| *it = masks.mask(it));
+            task.system
+                .iter_mut()
+                .chain([&mut task.prompt])
+                .chain(&mut task.related)
+                .for_each(|it| *it = masks.mask(it));
         }
         Self {
             id: format!("{:016x}", fastrand::u64(..)),
             time: jiff::Zoned::now().strftime("%Y-%m-%d %H:%M").to_string(),
             provider: settings.provider.to_string(),
-            guidelines: [&settings.guidelines].into_iter().chain(&settings.extra_guidelines).cloned().collect(),
+            guidelines: [&settings.guidelines]
+                .into_iter()
+                .chain(&settings.extra_guidelines)
+                .cloned()
+                .collect(),
             lenses: assignment.brief.lenses.iter().map(|lens| lens.name.clone()).collect(),
             rules: assignment.brief.rules.iter().map(|rule| rule.path.to_string()).collect(),
             tasks,
@@ -83,14 +91,18 @@ impl View {
         let project = self.project();
         let trail = self.trail(finding)?.context("there is no recorded review of this finding")?;
         let (agent, meter) = (project.require_agent()?, self.meter(false).part("replay"));
-        let is_other_model = project.engine.overrides.flags.contains_key("model") || trail.provider != project.settings.provider.to_string();
+        let is_other_model = project.engine.overrides.flags.contains_key("model")
+            || trail.provider != project.settings.provider.to_string();
         let mut claims = Vec::new();
         for mut task in trail.tasks {
             if is_other_model {
-                task.model = crate::model::model_name(&project.settings, crate::model::Role::Review);
+                task.model =
+                    crate::model::model_name(&project.settings, crate::model::Role::Review);
             }
             let found = agent.replay(&task, &self.snapshot, &meter).await?;
-            claims.extend(found.into_iter().map(|claim| super::place::masked(claim, project.masks())));
+            claims.extend(
+                found.into_iter().map(|claim| super::place::masked(claim, project.masks())),
+            );
         }
         Ok((claims, meter.usage()))
     }

@@ -76,12 +76,18 @@ impl View {
             None => project.store().note(&project.id, &basis.ledger)?.unwrap_or_default(),
         };
         let (files, findings, threads, unchanged) = Default::default();
-        let mut view = Self { basis: basis.clone(), snapshot, files, findings, threads, pulled, unchanged };
+        let mut view =
+            Self { basis: basis.clone(), snapshot, files, findings, threads, pulled, unchanged };
         view.files = in_parallel(changes, |change| project.analyse(change))
             .into_iter()
-            .map(|analysis| FileView { brief: basis.brief(&analysis.change.path), analysis, units: Vec::new() })
+            .map(|analysis| FileView {
+                brief: basis.brief(&analysis.change.path),
+                analysis,
+                units: Vec::new(),
+            })
             .collect();
-        let units: Vec<_> = view.files.iter().map(|file| view.units_of(file)).collect::<Result<_>>()?;
+        let units: Vec<_> =
+            view.files.iter().map(|file| view.units_of(file)).collect::<Result<_>>()?;
         view.files.iter_mut().zip(units).for_each(|(file, units)| file.units = units);
         view.mark_stale();
         view.place_findings()?;
@@ -95,7 +101,10 @@ impl View {
     /// The same text, with what the store has learnt since.
     pub fn again(&self) -> Result<Arc<Self>> {
         let is_patch = matches!(self.basis.subject.target, Target::Patch(_));
-        Self::new(&self.basis, if is_patch { const { &Buffers::new() } } else { &self.snapshot.buffers })
+        Self::new(
+            &self.basis,
+            if is_patch { const { &Buffers::new() } } else { &self.snapshot.buffers },
+        )
     }
 
     pub fn project(&self) -> &Arc<Project> {
@@ -125,22 +134,38 @@ impl View {
         match self.file(path).map(FileView::change).filter(|change| change.skipped.is_none()) {
             Some(change) => (change.kind != ChangeKind::Deleted).then(|| change.new.clone()),
             None => {
-                let read = || self.snapshot.read(path).ok().inspect(|text| self.project().masks().learn(text.as_str()));
+                let read = || {
+                    self.snapshot
+                        .read(path)
+                        .ok()
+                        .inspect(|text| self.project().masks().learn(text.as_str()))
+                };
                 self.unchanged.entry(path.clone()).or_insert_with(read).clone()
             }
         }
     }
 
     /// The stored results for `keys` that belong to this file, also from before a rename.
-    pub(super) fn results_of(&self, change: &Change, keys: &[Digest]) -> Result<HashMap<Digest, UnitResult>> {
+    pub(super) fn results_of(
+        &self,
+        change: &Change,
+        keys: &[Digest],
+    ) -> Result<HashMap<Digest, UnitResult>> {
         let project = self.project();
         let mut stored = project.store().results(&project.id, keys)?;
-        let own: HashSet<_> = stored.iter().filter(|it| it.path == change.path).map(|it| it.key).collect();
+        let own: HashSet<_> =
+            stored.iter().filter(|it| it.path == change.path).map(|it| it.key).collect();
         let was_this_file = |path: &RepoPath| {
-            *path == change.old_path || change.kind != ChangeKind::Modified && self.text(path).is_none()
+            *path == change.old_path
+                || change.kind != ChangeKind::Modified && self.text(path).is_none()
         };
-        stored.retain(|it| it.path == change.path || !own.contains(&it.key) && was_this_file(&it.path));
-        Ok(stored.into_iter().map(|result| (result.key, earlier::moved(result, &change.path))).collect())
+        stored.retain(|it| {
+            it.path == change.path || !own.contains(&it.key) && was_this_file(&it.path)
+        });
+        Ok(stored
+            .into_iter()
+            .map(|result| (result.key, earlier::moved(result, &change.path)))
+            .collect())
     }
 
     fn units_of(&self, file: &FileView) -> Result<Vec<UnitView>> {
@@ -153,13 +178,17 @@ impl View {
         let withheld = match &file.brief {
             _ if Scope::holds_credentials(path) => Some("holds credentials, so it is never sent"),
             // A pull request's own rules are reviewed as data.
-            _ if is_guidance(path) && self.basis.subject.pull_request.is_none() => Some("instructions for reviewers"),
+            _ if is_guidance(path) && self.basis.subject.pull_request.is_none() => {
+                Some("instructions for reviewers")
+            }
             Some(brief) if brief.lenses.is_empty() => Some("no lens covers it"),
             _ => None,
         };
         let view = |(unit, attention): &(Unit, Attention)| {
             let result = results.get(&unit.key).cloned();
-            let is_current = |it: &UnitResult| file.brief.as_ref().is_some_and(|brief| brief.profile == it.profile);
+            let is_current = |it: &UnitResult| {
+                file.brief.as_ref().is_some_and(|brief| brief.profile == it.profile)
+            };
             let skipped = withheld.or((attention.tier == Tier::Skip).then_some(attention.reason));
             let (coverage, reason) = match &result {
                 _ if skipped.is_some() => (Coverage::Skipped, skipped),
@@ -169,7 +198,15 @@ impl View {
                 None => (Coverage::Skipped, Some("checks only")),
             };
             let (earlier, rechecks) = Default::default();
-            UnitView { unit: unit.clone(), attention: *attention, coverage, reason, result, earlier, rechecks }
+            UnitView {
+                unit: unit.clone(),
+                attention: *attention,
+                coverage,
+                reason,
+                result,
+                earlier,
+                rechecks,
+            }
         };
         let mut units: Vec<_> = analysis.units.iter().map(view).collect();
         if self.basis.has_history() {
@@ -183,22 +220,35 @@ impl View {
         let has_model = self.has_model();
         for it in self.files.iter_mut().flat_map(|file| &mut file.units) {
             let mut reads = it.result.iter().flat_map(|result| &result.reads);
-            if has_model && it.coverage == Coverage::Cached && reads.any(|read| !keys.contains(&read.key)) {
-                (it.coverage, it.reason) = (Coverage::Stale, Some("code that its review read has changed"));
+            if has_model
+                && it.coverage == Coverage::Cached
+                && reads.any(|read| !keys.contains(&read.key))
+            {
+                (it.coverage, it.reason) =
+                    (Coverage::Stale, Some("code that its review read has changed"));
             }
         }
     }
 }
 
 /// Keeps the order. A few items are not worth a thread.
-fn in_parallel<T: Send + Clone + Sync, R: Send>(items: Vec<T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
+fn in_parallel<T: Send + Clone + Sync, R: Send>(
+    items: Vec<T>,
+    work: impl Fn(T) -> R + Sync,
+) -> Vec<R> {
     let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(8));
     if items.len() < 32 {
         return items.into_iter().map(work).collect();
     }
     let run = |part: &[T]| part.iter().cloned().map(&work).collect::<Vec<_>>();
     std::thread::scope(|scope| {
-        let threads: Vec<_> = items.chunks(items.len().div_ceil(cores)).map(|part| scope.spawn(|| run(part))).collect();
-        threads.into_iter().flat_map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+        let threads: Vec<_> = items
+            .chunks(items.len().div_ceil(cores))
+            .map(|part| scope.spawn(|| run(part)))
+            .collect();
+        threads
+            .into_iter()
+            .flat_map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
     })
 }

@@ -14,14 +14,22 @@ pub const COMMENT: &str = "comment";
 /// Compares in constant time.
 pub fn is_signed(kind: ForgeKind, secret: &str, headers: &HeaderMap, body: &[u8]) -> bool {
     let header = |name: &str| headers.get(name)?.to_str().ok();
-    let mac = |text: &[u8]| Some(Hmac::<Sha256>::new_from_slice(secret.as_bytes()).ok()?.chain_update(text));
+    let mac = |text: &[u8]| {
+        Some(Hmac::<Sha256>::new_from_slice(secret.as_bytes()).ok()?.chain_update(text))
+    };
     let verified = || match kind {
         // GitLab sends the secret itself.
-        ForgeKind::Gitlab => mac(header("x-gitlab-token")?.as_bytes())?.verify(&mac(secret.as_bytes())?.finalize().into_bytes()).ok(),
+        ForgeKind::Gitlab => mac(header("x-gitlab-token")?.as_bytes())?
+            .verify(&mac(secret.as_bytes())?.finalize().into_bytes())
+            .ok(),
         _ => {
-            let hex = ["x-gitea-signature", "x-forgejo-signature", "x-hub-signature-256"].into_iter().find_map(header)?;
+            let hex = ["x-gitea-signature", "x-forgejo-signature", "x-hub-signature-256"]
+                .into_iter()
+                .find_map(header)?;
             let hex = hex.strip_prefix("sha256=").unwrap_or(hex);
-            let bytes = (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(hex.get(at..at + 2)?, 16).ok());
+            let bytes = (0..hex.len())
+                .step_by(2)
+                .map(|at| u8::from_str_radix(hex.get(at..at + 2)?, 16).ok());
             mac(body)?.verify_slice(&bytes.collect::<Option<Vec<_>>>()?).ok()
         }
     };
@@ -35,8 +43,12 @@ pub fn job(kind: ForgeKind, event: &Value) -> Option<(String, &'static str)> {
         let (number, job) = match (event["object_kind"].as_str()?, about["action"].as_str()) {
             ("note", _) => (&event["merge_request"]["iid"], COMMENT),
             ("merge_request", Some("open" | "reopen")) => (&about["iid"], PUSH),
-            ("merge_request", Some("update")) if about["oldrev"].is_string() => (&about["iid"], PUSH),
-            ("merge_request", Some("update")) if event["changes"]["labels"].is_object() => (&about["iid"], LABEL),
+            ("merge_request", Some("update")) if about["oldrev"].is_string() => {
+                (&about["iid"], PUSH)
+            }
+            ("merge_request", Some("update")) if event["changes"]["labels"].is_object() => {
+                (&about["iid"], LABEL)
+            }
             _ => return None,
         };
         (&event["project"]["path_with_namespace"], number, job)
@@ -47,8 +59,13 @@ pub fn job(kind: ForgeKind, event: &Value) -> Option<(String, &'static str)> {
             "created" | "reviewed" | "submitted" => COMMENT,
             _ => return None,
         };
-        let is_on_pull_request = job == COMMENT && (event["is_pull"] == true || event["issue"]["pull_request"].is_object());
-        let number = if is_on_pull_request { &event["issue"]["number"] } else { &event["pull_request"]["number"] };
+        let is_on_pull_request = job == COMMENT
+            && (event["is_pull"] == true || event["issue"]["pull_request"].is_object());
+        let number = if is_on_pull_request {
+            &event["issue"]["number"]
+        } else {
+            &event["pull_request"]["number"]
+        };
         (&event["repository"]["full_name"], number, job)
     };
     Some((format!("{}#{}", repo.as_str()?, number.as_u64()?), job))

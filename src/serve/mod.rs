@@ -42,18 +42,24 @@ impl Service {
             bail!("{error}");
         }
         let (kind, root) = match (loaded.settings.forge, loaded.settings.forge_url) {
-            (Some(ForgeKind::Bitbucket | ForgeKind::Azure), _) => bail!("the service takes webhooks of Gitea, GitHub and GitLab only"),
+            (Some(ForgeKind::Bitbucket | ForgeKind::Azure), _) => {
+                bail!("the service takes webhooks of Gitea, GitHub and GitLab only")
+            }
             (Some(kind), Some(root)) => (kind, root),
             (Some(ForgeKind::Github), None) => (ForgeKind::Github, "https://github.com".into()),
             (Some(ForgeKind::Gitlab), None) => (ForgeKind::Gitlab, "https://gitlab.com".into()),
             _ => bail!("set `forge` and `forge_url`, the only address that gets the token"),
         };
-        let secret = config::variable("SIDELONG_WEBHOOK_SECRET").context("set SIDELONG_WEBHOOK_SECRET to the webhook's secret")?;
+        let secret = config::variable("SIDELONG_WEBHOOK_SECRET")
+            .context("set SIDELONG_WEBHOOK_SECRET to the webhook's secret")?;
         Ok(Arc::new(Self { engine, kind, root, secret, options, workers, has_work: Notify::new() }))
     }
 
     pub async fn run(self: Arc<Self>, listener: TcpListener) -> Result<()> {
-        let router = Router::new().route("/", post(deliver)).route("/webhook", post(deliver)).route("/health", get(health));
+        let router = Router::new()
+            .route("/", post(deliver))
+            .route("/webhook", post(deliver))
+            .route("/health", get(health));
         let router = router.layer(DefaultBodyLimit::max(MAX_BODY_BYTES)).with_state(self.clone());
         tokio::select! {
             served = axum::serve(listener, router) => Ok(served?),
@@ -69,16 +75,27 @@ async fn health(State(service): State<Arc<Service>>) -> (StatusCode, Json<serde_
     }
 }
 
-async fn deliver(State(service): State<Arc<Service>>, headers: HeaderMap, body: Bytes) -> (StatusCode, &'static str) {
+async fn deliver(
+    State(service): State<Arc<Service>>,
+    headers: HeaderMap,
+    body: Bytes,
+) -> (StatusCode, &'static str) {
     if !delivery::is_signed(service.kind, &service.secret, &headers, &body) {
         return (StatusCode::UNAUTHORIZED, "The signature is missing or wrong.");
     }
     let Ok(event) = serde_json::from_slice(&body) else {
-        return (StatusCode::BAD_REQUEST, "The body is not JSON. Set the webhook's content type to JSON.");
+        return (
+            StatusCode::BAD_REQUEST,
+            "The body is not JSON. Set the webhook's content type to JSON.",
+        );
     };
-    let Some((subject, kind)) = delivery::job(service.kind, &event) else { return (StatusCode::OK, "Ignored.") };
+    let Some((subject, kind)) = delivery::job(service.kind, &event) else {
+        return (StatusCode::OK, "Ignored.");
+    };
     let store = &service.engine.store;
-    if store.jobs().is_ok_and(|jobs| jobs.len() >= MAX_QUEUED) || store.add_job(&subject, kind).is_err() {
+    if store.jobs().is_ok_and(|jobs| jobs.len() >= MAX_QUEUED)
+        || store.add_job(&subject, kind).is_err()
+    {
         return (StatusCode::SERVICE_UNAVAILABLE, "The job could not be kept.");
     }
     service.has_work.notify_one();

@@ -21,12 +21,17 @@ pub async fn work(service: &Arc<Service>) {
     let mut running = HashMap::<String, (Job, AbortOnDropHandle<()>)>::new();
     loop {
         let jobs = service.engine.store.jobs().unwrap_or_default();
-        let is_superseded = |job: &Job| jobs.iter().any(|it| it.subject == job.subject && it.kind == PUSH && it.id > job.id);
+        let is_superseded = |job: &Job| {
+            jobs.iter().any(|it| it.subject == job.subject && it.kind == PUSH && it.id > job.id)
+        };
         running.retain(|_, (job, task)| !task.is_finished() && !is_superseded(job));
         for job in &jobs {
             if is_superseded(job) && job.kind != COMMENT {
                 let _ = service.engine.store.remove_job(job.id);
-            } else if running.len() < service.workers && !running.contains_key(&job.subject) && !is_superseded(job) {
+            } else if running.len() < service.workers
+                && !running.contains_key(&job.subject)
+                && !is_superseded(job)
+            {
                 let task = AbortOnDropHandle::new(tokio::spawn(run(service.clone(), job.clone())));
                 running.insert(job.subject.clone(), (job.clone(), task));
             }
@@ -54,9 +59,19 @@ async fn review(service: &Service, job: &Job) -> Result<()> {
     service.engine.store.count_attempt(job.id)?;
     let (repo, number) = job.subject.rsplit_once('#').context("the job names no pull request")?;
     let address = Address::new(service.kind, &service.root, repo, true)?;
-    let options = Options { is_for_comment: job.kind == COMMENT, is_unasked: true, ..service.options.clone() };
-    let reviewed = forge::review(&service.engine, None, (address, Some(number.parse()?)), &options, &Gate::of).await?;
+    let options = Options {
+        is_for_comment: job.kind == COMMENT,
+        is_unasked: true,
+        ..service.options.clone()
+    };
+    let reviewed =
+        forge::review(&service.engine, None, (address, Some(number.parse()?)), &options, &Gate::of)
+            .await?;
     let Some(forge::Reviewed { review, .. }) = reviewed else { return Ok(()) };
     tracing::info!("{}: {} {}", job.subject, words::tally(&review), words::usage(&review.usage));
-    review.failures.into_iter().find(|it| it.kind == FailureKind::Unavailable).map_or(Ok(()), |failure| Err(failure.into()))
+    review
+        .failures
+        .into_iter()
+        .find(|it| it.kind == FailureKind::Unavailable)
+        .map_or(Ok(()), |failure| Err(failure.into()))
 }

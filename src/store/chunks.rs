@@ -64,7 +64,8 @@ impl Chunks {
 
     /// The best by BM25 of the chunks that hold any of `words`.
     pub fn matching(&self, words: &[String], most: u32) -> Result<Vec<ChunkRef>> {
-        let quoted: Vec<_> = words.iter().map(|word| format!("\"{}\"", word.replace('"', ""))).collect();
+        let quoted: Vec<_> =
+            words.iter().map(|word| format!("\"{}\"", word.replace('"', ""))).collect();
         if quoted.is_empty() {
             return Ok(Vec::new());
         }
@@ -100,7 +101,8 @@ impl Chunks {
 
     pub fn without_vector(&self) -> Result<Vec<ChunkRef>> {
         let sql = format!("SELECT {COLUMNS} FROM chunks WHERE vector IS NULL ORDER BY path");
-        self.0.read(|tx| Ok(tx.prepare(&sql)?.query_map([], chunk_ref)?.collect::<Result<_, _>>()?))
+        self.0
+            .read(|tx| Ok(tx.prepare(&sql)?.query_map([], chunk_ref)?.collect::<Result<_, _>>()?))
     }
 
     pub fn put_vector(&self, id: i64, vector: &[f32]) -> Result<()> {
@@ -111,7 +113,8 @@ impl Chunks {
 
     pub fn counts(&self) -> Result<IndexCounts> {
         let sql = "SELECT (SELECT count(*) FROM files), count(*), count(vector) FROM chunks";
-        let (files, chunks, embedded) = self.0.read(|tx| Ok(tx.query_row(sql, [], |row| row.try_into())?))?;
+        let (files, chunks, embedded) =
+            self.0.read(|tx| Ok(tx.query_row(sql, [], |row| row.try_into())?))?;
         Ok(IndexCounts { files, chunks, embedded })
     }
 }
@@ -120,7 +123,8 @@ impl Chunks {
 fn put_file(tx: &Transaction, file: &IndexedFile) -> Result<()> {
     let path = file.path.as_str();
     let mut select = tx.prepare_cached("SELECT digest, id FROM chunks WHERE path = ?")?;
-    let mut old: Vec<(u32, i64)> = select.query_map([path], |row| row.try_into())?.collect::<Result<_, _>>()?;
+    let mut old: Vec<(u32, i64)> =
+        select.query_map([path], |row| row.try_into())?.collect::<Result<_, _>>()?;
     for (chunk, name, body) in &file.chunks {
         if let Some(kept) = old.iter().position(|(digest, _)| *digest == chunk.digest) {
             old.swap_remove(kept);
@@ -136,7 +140,9 @@ fn put_file(tx: &Transaction, file: &IndexedFile) -> Result<()> {
         tx.prepare_cached("DELETE FROM words WHERE rowid = ?")?.execute([id])?;
     }
     match &file.blob {
-        Some(blob) => tx.prepare_cached("INSERT OR REPLACE INTO files VALUES (?, ?)")?.execute([path, blob])?,
+        Some(blob) => tx
+            .prepare_cached("INSERT OR REPLACE INTO files VALUES (?, ?)")?
+            .execute([path, blob])?,
         None => tx.execute("DELETE FROM files WHERE path = ?", [path])?,
     };
     Ok(())

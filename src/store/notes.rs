@@ -18,7 +18,10 @@ impl Store {
     pub fn note<T: Note>(&self, repo: &str, key: &str) -> Result<Option<T>> {
         let sql = "SELECT note FROM notes WHERE repo = ? AND kind = ? AND key = ?";
         let text: Option<String> = self.0.cache.read(|tx| {
-            Ok(tx.prepare_cached(sql)?.query_row([repo, T::KIND, key], |row| row.get(0)).optional()?)
+            Ok(tx
+                .prepare_cached(sql)?
+                .query_row([repo, T::KIND, key], |row| row.get(0))
+                .optional()?)
         })?;
         Ok(text.and_then(|text| serde_json::from_str(&text).ok()))
     }

@@ -63,7 +63,8 @@ fn standing(tx: &Transaction, review: i64) -> Result<Standing> {
         usd: usage.cost_usd.unwrap_or(0.0),
     };
     let time = |ms: Option<i64>| ms.and_then(|ms| Timestamp::from_millisecond(ms).ok());
-    let sql = "SELECT max(open_until) > ?1, max(at_ms), total(is_run), min(iif(is_run, at_ms, NULL))
+    let sql =
+        "SELECT max(open_until) > ?1, max(at_ms), total(is_run), min(iif(is_run, at_ms, NULL))
                FROM spend WHERE at_ms BETWEEN (?1 - 3600) * 1000 AND (?1 + 2) * 1000";
     let recent = tx.prepare_cached(sql)?.query_row([now()], |row| {
         Ok(Standing {
@@ -99,7 +100,19 @@ impl Store {
             let day = today();
             tx.execute(
                 "INSERT INTO spend VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?)",
-                params![at, day, repo, branch, review, lens, is_run, until, input, output, usage.cost_usd],
+                params![
+                    at,
+                    day,
+                    repo,
+                    branch,
+                    review,
+                    lens,
+                    is_run,
+                    until,
+                    input,
+                    output,
+                    usage.cost_usd
+                ],
             )?;
             Ok(Ok((tx.last_insert_rowid(), usage)))
         })
@@ -108,7 +121,8 @@ impl Store {
     /// Replaces a reservation with what the request cost.
     pub fn settle(&self, row: i64, usage: Usage) -> Result<()> {
         let [input, cached, output] =
-            [usage.input_tokens, usage.cached_tokens, usage.output_tokens].map(|count| count as i64);
+            [usage.input_tokens, usage.cached_tokens, usage.output_tokens]
+                .map(|count| count as i64);
         let sql = "UPDATE spend SET open_until = 0, input = ?, cached = ?, output = ?, usd = ?
                    WHERE id = ?";
         let values = params![input, cached, output, usage.cost_usd, row];
@@ -128,8 +142,9 @@ impl Store {
         );
         self.0.decisions.read(|tx| {
             let mut statement = tx.prepare(&sql)?;
-            let rows = statement
-                .query_map(params![repo, branch, now()], |row| Ok((row.get(5)?, usage_from(row)?)))?;
+            let rows = statement.query_map(params![repo, branch, now()], |row| {
+                Ok((row.get(5)?, usage_from(row)?))
+            })?;
             Ok(rows.collect::<Result<_, _>>()?)
         })
     }

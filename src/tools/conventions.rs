@@ -17,7 +17,8 @@ pub struct SearchConventions(pub Arc<Index>);
 #[async_trait]
 impl Tool for SearchConventions {
     fn spec(&self) -> ToolSpec {
-        let description = "Code, docs and lint settings that show how this repository does a thing.";
+        let description =
+            "Code, docs and lint settings that show how this repository does a thing.";
         ToolSpec::new("search_conventions", description, object([("query", text())]))
     }
 

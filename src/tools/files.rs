@@ -18,7 +18,13 @@ pub const READ_FILE: Blocking = Blocking(
 );
 
 pub const GLOB: Blocking = Blocking(
-    || ToolSpec::new("glob", "Paths that match, such as src/**/*.py.", object([("pattern", text())])),
+    || {
+        ToolSpec::new(
+            "glob",
+            "Paths that match, such as src/**/*.py.",
+            object([("pattern", text())]),
+        )
+    },
     glob,
 );
 
@@ -41,7 +47,8 @@ fn read_file(arguments: &Value, reader: &Reader) -> Outcome {
 }
 
 fn glob(arguments: &Value, reader: &Reader) -> Outcome {
-    let globs = Globs::new([required(arguments, "pattern")?]).map_err(|error| format!("{error:#}"))?;
+    let globs =
+        Globs::new([required(arguments, "pattern")?]).map_err(|error| format!("{error:#}"))?;
     let mut paths = reader.snapshot.files().filter(|path| globs.matches(path));
     let listing: String = paths.by_ref().take(MAX_PATHS).map(|path| format!("{path}\n")).collect();
     Ok(match paths.count() {

@@ -29,11 +29,12 @@ impl Tool for RunLinter {
         for (name, linter) in &self.0 {
             if Globs::new(&linter.paths).is_ok_and(|globs| globs.allows(&path)) {
                 let limit = Duration::from_secs(linter.timeout_s.unwrap_or(30));
-                let said = match tokio::time::timeout(limit, run(linter, &reader, &path, &text)).await {
-                    Ok(Ok(said)) => said,
-                    Ok(Err(error)) => format!("did not run: {error:#}"),
-                    Err(_) => format!("was stopped after {} s", limit.as_secs()),
-                };
+                let said =
+                    match tokio::time::timeout(limit, run(linter, &reader, &path, &text)).await {
+                        Ok(Ok(said)) => said,
+                        Ok(Err(error)) => format!("did not run: {error:#}"),
+                        Err(_) => format!("was stopped after {} s", limit.as_secs()),
+                    };
                 answer += &format!("{name} {said}\n");
             }
         }
@@ -41,10 +42,16 @@ impl Tool for RunLinter {
     }
 }
 
-async fn run(linter: &Linter, reader: &Reader, path: &RepoPath, text: &Source) -> anyhow::Result<String> {
+async fn run(
+    linter: &Linter,
+    reader: &Reader,
+    path: &RepoPath,
+    text: &Source,
+) -> anyhow::Result<String> {
     // `./` keeps a name that starts with a dash from being read as a flag.
     let words = process::words(&linter.command)?;
-    let words: Vec<_> = words.iter().map(|word| word.replace("{path}", &format!("./{path}"))).collect();
+    let words: Vec<_> =
+        words.iter().map(|word| word.replace("{path}", &format!("./{path}"))).collect();
     let mut command = process::command(&words, reader.snapshot.repository.root())?;
     command.env_clear().envs(process::allowed_environment(&[])).env("NO_COLOR", "1");
     let output = process::run(command, text.as_str()).await?;

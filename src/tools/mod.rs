@@ -65,7 +65,10 @@ impl Reader {
     fn open(&self, written: &str) -> Result<(RepoPath, Source), String> {
         let path = RepoPath::new(written.trim())
             .ok_or("Refused: give a path inside the repository, relative to its root.")?;
-        let text = self.snapshot.read_for_model(&path).map_err(|why| format!("Cannot read {path}: {why}."))?;
+        let text = self
+            .snapshot
+            .read_for_model(&path)
+            .map_err(|why| format!("Cannot read {path}: {why}."))?;
         Ok((path, text))
     }
 

@@ -31,8 +31,10 @@ pub const FIND_SYMBOL: Blocking = Blocking(
 );
 
 fn grep(arguments: &Value, reader: &Reader) -> Outcome {
-    let pattern = Pattern::regex(required(arguments, "pattern")?).map_err(|error| format!("{error:#}"))?;
-    let globs = Globs::new(required(arguments, "glob").ok()).map_err(|error| format!("{error:#}"))?;
+    let pattern =
+        Pattern::regex(required(arguments, "pattern")?).map_err(|error| format!("{error:#}"))?;
+    let globs =
+        Globs::new(required(arguments, "glob").ok()).map_err(|error| format!("{error:#}"))?;
     let hits = reader.snapshot.search(&pattern, |path| globs.allows(path), MAX_MATCHES + 1);
     let lines = hits.iter().flat_map(|hit| hit.lines.iter().map(move |&line| (hit, line)));
     Ok(listing(reader, lines, MAX_MATCHES).unwrap_or_else(|| "No match.".into()))
@@ -64,12 +66,16 @@ fn find_symbol(arguments: &Value, reader: &Reader) -> Outcome {
 
     // Parsing is slow, so the files that seem to declare the name go first.
     let mut likeliest: Vec<&Hit> = hits.iter().collect();
-    likeliest.sort_by_cached_key(|hit| !hit.lines.iter().any(|&line| declares(hit.text.line(line), short)));
+    likeliest.sort_by_cached_key(|hit| {
+        !hit.lines.iter().any(|&line| declares(hit.text.line(line), short))
+    });
     let mut found: Vec<(bool, &RepoPath, &Source, _)> = Vec::new();
     for hit in likeliest.into_iter().take(MAX_FILES_PARSED) {
         let outline = Outline::of(&hit.path, &hit.text);
         let named = outline.symbols().iter().filter(|symbol| symbol.short_name == short);
-        found.extend(named.map(|it| (!it.name.ends_with(&name), &hit.path, &hit.text, it.lines.clone())));
+        found.extend(
+            named.map(|it| (!it.name.ends_with(&name), &hit.path, &hit.text, it.lines.clone())),
+        );
     }
     found.sort_by_key(|(is_namesake, ..)| *is_namesake);
     found.truncate(MAX_DEFINITIONS);
@@ -80,7 +86,9 @@ fn find_symbol(arguments: &Value, reader: &Reader) -> Outcome {
         answer += &format!("Defined in {path}, lines {} to {}:\n", lines.start + 1, lines.end);
         answer += &reader.excerpt(path, text, shown);
     }
-    let is_shown = |hit: &Hit, line| found.iter().any(|(_, path, _, it)| **path == hit.path && it.contains(&line));
+    let is_shown = |hit: &Hit, line| {
+        found.iter().any(|(_, path, _, it)| **path == hit.path && it.contains(&line))
+    };
     let uses = hits.iter().flat_map(|hit| hit.lines.iter().map(move |&line| (hit, line)));
     match listing(reader, uses.filter(|&(hit, line)| !is_shown(hit, line)), MAX_USES) {
         Some(uses) => Ok(format!("{answer}Named in:\n{uses}")),

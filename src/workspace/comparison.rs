@@ -90,7 +90,8 @@ impl Comparison {
             (Target::Patch(_), _) => (Tree::Disk, BTreeMap::new()),
             (Target::WholeFiles(paths), _) => {
                 let files = repository.files(true)?.into_iter();
-                let named = files.filter(|file| paths.is_empty() || paths.iter().any(|it| it.holds(file)));
+                let named =
+                    files.filter(|file| paths.is_empty() || paths.iter().any(|it| it.holds(file)));
                 (Tree::Disk, named.map(|path| (path, Listed::default())).collect())
             }
             _ => (Tree::Disk, committed()?.into_iter().chain(uncommitted).collect()),
@@ -140,7 +141,8 @@ impl Comparison {
 
     fn read_patch(&mut self, text: &str) -> Result<()> {
         let changes = patch::changes(text, |path| self.snapshot.read(path).ok())?;
-        let attributes = self.attributes(&changes.iter().map(|it| it.path.clone()).collect::<Vec<_>>())?;
+        let attributes =
+            self.attributes(&changes.iter().map(|it| it.path.clone()).collect::<Vec<_>>())?;
         let mut buffers = Buffers::new();
         for change in changes {
             let reason = self.scope.skip_by_name(&change.path, &attributes(&change.path));
@@ -238,14 +240,18 @@ impl Comparison {
         }
         let attributes = self.attributes(&unknown)?;
         let olds: Vec<_> = unknown.iter().map(|path| self.read_old(path)).collect();
-        let is_new = |(path, old): (&RepoPath, &Result<_, _>)| old.is_err() && !self.saved.contains_key(path);
+        let is_new = |(path, old): (&RepoPath, &Result<_, _>)| {
+            old.is_err() && !self.saved.contains_key(path)
+        };
         let ignored = match unknown.iter().zip(&olds).any(is_new) {
             true => self.snapshot.repository.ignored(&unknown),
             false => Default::default(),
         };
         for (path, old) in unknown.into_iter().zip(olds) {
-            let is_gits_own = path.as_str().split('/').any(|part| part.eq_ignore_ascii_case(".git"));
-            let known = (!ignored.contains(&path) && !is_gits_own).then(|| (old, attributes(&path)));
+            let is_gits_own =
+                path.as_str().split('/').any(|part| part.eq_ignore_ascii_case(".git"));
+            let known =
+                (!ignored.contains(&path) && !is_gits_own).then(|| (old, attributes(&path)));
             self.opened.insert(path, known);
         }
         Ok(())

@@ -98,7 +98,8 @@ fn parse(text: &str) -> Result<Vec<FilePatch<'_>>> {
             let (starts, counts) = ranges(header).with_context(at_line)?;
             let mut hunk = Hunk { starts, ..Hunk::default() };
             while hunk.lines.iter().zip(counts).any(|(lines, count)| lines.len() < count) {
-                let (line, _) = lines.next().context("it ends inside a hunk").with_context(at_line)?;
+                let (line, _) =
+                    lines.next().context("it ends inside a hunk").with_context(at_line)?;
                 // Mail programs and editors strip the space of an empty context line.
                 let (sides, rest) = match line.split_at_checked(1).unwrap_or((line, "")) {
                     (" " | "", rest) => (0..2, rest),
@@ -129,7 +130,8 @@ fn ranges(header: &str) -> Option<([usize; 2], [usize; 2])> {
 
 fn paths(headers: [&str; 2]) -> Result<[Option<RepoPath>; 2]> {
     let names = headers.map(|header| unquote(header.split('\t').next().unwrap_or("").trim_end()));
-    let [old, new] = names.each_ref().map(|name| Some(name.as_str()).filter(|it| *it != "/dev/null"));
+    let [old, new] =
+        names.each_ref().map(|name| Some(name.as_str()).filter(|it| *it != "/dev/null"));
     let [old_parts, new_parts] = [old, new].map(|name| name.and_then(|name| name.split_once('/')));
     let has_prefixes = match (old_parts, new_parts) {
         (Some(("a", _)), Some(("b", _))) => true,

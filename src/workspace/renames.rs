@@ -32,7 +32,8 @@ fn likeliest_pairs(changes: &[Change]) -> Vec<(usize, usize)> {
     let of_kind = |kind| {
         changes.iter().enumerate().filter(move |(_, it)| it.kind == kind && it.skipped.is_none())
     };
-    let olds: HashMap<_, _> = of_kind(ChangeKind::Deleted).map(|(i, it)| (i, lines(&it.old))).collect();
+    let olds: HashMap<_, _> =
+        of_kind(ChangeKind::Deleted).map(|(i, it)| (i, lines(&it.old))).collect();
     if olds.is_empty() {
         return Vec::new();
     }
@@ -43,7 +44,8 @@ fn likeliest_pairs(changes: &[Change]) -> Vec<(usize, usize)> {
     let mut scored = Vec::new();
     for (added, change) in of_kind(ChangeKind::Added) {
         let new = lines(&change.new);
-        let telling = new.iter().filter_map(|line| holders.get(line)).filter(|it| it.len() <= COMMON);
+        let telling =
+            new.iter().filter_map(|line| holders.get(line)).filter(|it| it.len() <= COMMON);
         for deleted in telling.flatten().collect::<HashSet<_>>() {
             let old = &olds[deleted];
             let percent = 100 * old.intersection(&new).count() / old.len().max(new.len());

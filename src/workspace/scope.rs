@@ -95,7 +95,8 @@ impl Scope {
 
     /// Why the file is skipped after all, now that it is read.
     pub fn skip_by_text(old: &Source, new: &Source, attributes: &Attributes) -> Option<String> {
-        let is_marked = |text: &Source| GENERATED_MARK.is_match(text.lines(0..text.line_count().min(6)));
+        let is_marked =
+            |text: &Source| GENERATED_MARK.is_match(text.lines(0..text.line_count().min(6)));
         // Adding the mark to a file that people wrote does not hide it.
         let is_generated = [old, new].iter().all(|text| text.line_count() == 0 || is_marked(text));
         let is_empty = old.line_count() + new.line_count() == 0;

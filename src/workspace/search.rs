@@ -23,7 +23,12 @@ impl Pattern {
     }
 
     fn build(builder: &mut RegexMatcherBuilder, patterns: &[&str]) -> Result<Self> {
-        let built = builder.multi_line(true).crlf(true).line_terminator(Some(b'\n')).size_limit(8 << 20).build_many(patterns);
+        let built = builder
+            .multi_line(true)
+            .crlf(true)
+            .line_terminator(Some(b'\n'))
+            .size_limit(8 << 20)
+            .build_many(patterns);
         built.map(Self).context("The pattern is not a regular expression")
     }
 }
@@ -70,7 +75,12 @@ impl Snapshot {
         hits.into_iter().map(|(_, hit)| hit).collect()
     }
 
-    fn search_file(&self, searcher: &mut Searcher, pattern: &Pattern, path: &RepoPath) -> Option<Hit> {
+    fn search_file(
+        &self,
+        searcher: &mut Searcher,
+        pattern: &Pattern,
+        path: &RepoPath,
+    ) -> Option<Hit> {
         // Most files have no match. They are ruled out without being decoded.
         if self.tree == Tree::Disk && !self.buffers.contains_key(path) {
             let file = path.under(self.repository.root());

@@ -47,7 +47,8 @@ impl Tree {
         let root = repository.root();
         let entries = folder.map_or(root.into(), |folder| folder.under(root)).read_dir();
         let entries = entries.into_iter().flatten().flatten();
-        let mut names: Vec<_> = entries.filter_map(|it| it.file_name().into_string().ok()).collect();
+        let mut names: Vec<_> =
+            entries.filter_map(|it| it.file_name().into_string().ok()).collect();
         names.sort();
         names
     }
@@ -176,7 +177,9 @@ impl Snapshot {
             return HashSet::new();
         }
         match self.repository.attributes(files, None) {
-            Ok(all) => all.into_iter().filter(|(_, it)| it.filter.is_some()).map(|it| it.0).collect(),
+            Ok(all) => {
+                all.into_iter().filter(|(_, it)| it.filter.is_some()).map(|it| it.0).collect()
+            }
             Err(_) => files.iter().cloned().collect(),
         }
     }

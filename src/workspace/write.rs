@@ -11,7 +11,10 @@ use crate::text::RepoPath;
 pub fn write_file(root: &Path, path: &RepoPath, bytes: &[u8]) -> Result<()> {
     let file = path.under(root);
     let mut below_root = file.ancestors().take_while(|it| *it != root);
-    ensure!(!below_root.any(Path::is_symlink), "{path} is behind a symbolic link, so it is not written");
+    ensure!(
+        !below_root.any(Path::is_symlink),
+        "{path} is behind a symbolic link, so it is not written"
+    );
     replace_file(&file, bytes).with_context(|| format!("cannot write {path}"))
 }
 

@@ -4,24 +4,39 @@ use crate::support::*;
 
 fn module(file: usize, factor: usize) -> String {
     let function = |n: usize| {
-        let steps: String = (0..17).map(|step| format!("    subtotal = subtotal + order.lines[{step}].price * rates.of(order.region)\n")).collect();
-        format!("def price_{file}_{n}(order, rates):\n    subtotal = {}\n{steps}    return subtotal\n\n\n", if n == 0 { factor } else { 0 })
+        let steps: String = (0..17)
+            .map(|step| {
+                format!(
+                    "    subtotal = subtotal + order.lines[{step}].price * rates.of(order.region)\n"
+                )
+            })
+            .collect();
+        format!(
+            "def price_{file}_{n}(order, rates):\n    subtotal = {}\n{steps}    return subtotal\n\n\n",
+            if n == 0 { factor } else { 0 }
+        )
     };
     (0..10).map(function).collect()
 }
 
 #[test]
 fn a_greedy_model_on_1100_lines_stays_within_bounds() {
-    let model = ScriptedModel::speaking(Wire::Anthropic, |seen| match seen.last_user.contains("limit") {
-        true if seen.is_verification() => Reply::keep(1),
-        true => {
-            let name = seen.prompt.split("+|def ").nth(1).unwrap().split(':').next().unwrap();
-            Reply::findings([finding(&format!("m{}.py", &name[6..7]), &format!("def {name}:"), "Wrong total")])
-        }
-        false => {
-            let read = |n: usize| json!({"path": format!("m{}.py", n % 5), "start_line": seen.turn + 1});
-            // Small reads use up every step before they use up the room for results.
-            Reply::call("read_file", with(read(seen.turn), json!({"end_line": seen.turn + 70})))
+    let model = ScriptedModel::speaking(Wire::Anthropic, |seen| {
+        match seen.last_user.contains("limit") {
+            true if seen.is_verification() => Reply::keep(1),
+            true => {
+                let name = seen.prompt.split("+|def ").nth(1).unwrap().split(':').next().unwrap();
+                Reply::findings([finding(
+                    &format!("m{}.py", &name[6..7]),
+                    &format!("def {name}:"),
+                    "Wrong total",
+                )])
+            }
+            false => {
+                let read = |n: usize| json!({"path": format!("m{}.py", n % 5), "start_line": seen.turn + 1});
+                // Small reads use up every step before they use up the room for results.
+                Reply::call("read_file", with(read(seen.turn), json!({"end_line": seen.turn + 70})))
+            }
         }
     });
     let mut sandbox = Sandbox::new();
@@ -29,21 +44,34 @@ fn a_greedy_model_on_1100_lines_stays_within_bounds() {
     (0..5).for_each(|file| sandbox.write(&format!("m{file}.py"), module(file, 0)));
     let plan = sandbox.review_json(&["--dry-run"]);
     assert_eq!((&plan["units"][0]["tier"], model.count()), (&json!("light"), 0));
-    (0..5).for_each(|file| sandbox.write(&format!("m{file}.py"), module(file, 0).replace("order", "session")));
+    (0..5).for_each(|file| {
+        sandbox.write(&format!("m{file}.py"), module(file, 0).replace("order", "session"))
+    });
     assert_eq!(sandbox.review_json(&["--dry-run"])["units"][0]["tier"], "deep");
 
     let report = sandbox.review_json(&[]);
     let (billed, requests) = (model.billed(), model.count());
-    println!("{requests} requests, {} input tokens, {} uncached", billed.input, billed.input - billed.cached);
+    println!(
+        "{requests} requests, {} input tokens, {} uncached",
+        billed.input,
+        billed.input - billed.cached
+    );
     assert_eq!(report["status"], "complete");
     assert!(billed.input <= 700_000 && billed.input - billed.cached <= 210_000);
     let reviews = model.reviews();
-    assert!(reviews.iter().all(|it| (&it.body["system"], &it.body["tools"]) == (&reviews[0].body["system"], &reviews[0].body["tools"])));
+    assert!(reviews.iter().all(|it| (&it.body["system"], &it.body["tools"])
+        == (&reviews[0].body["system"], &reviews[0].body["tools"])));
 
     assert_eq!(sandbox.review_json(&[])["usage"]["requests"], 0);
     sandbox.write("m2.py", module(2, 1).replace("order", "session"));
     sandbox.review_json(&[]);
-    assert_eq!(model.reviews()[reviews.len()..].iter().map(|it| it.prompt.matches("Unit in").count()).collect::<Vec<_>>(), [1]);
+    assert_eq!(
+        model.reviews()[reviews.len()..]
+            .iter()
+            .map(|it| it.prompt.matches("Unit in").count())
+            .collect::<Vec<_>>(),
+        [1]
+    );
 }
 
 #[test]
@@ -52,7 +80,10 @@ fn tiers_choose_the_model_and_comments_cost_nothing() {
     let mut sandbox = stats(&model);
     sandbox.set_env("SIDELONG_MODEL", "large").set_env("SIDELONG_LIGHT_MODEL", "small");
     sandbox.write("stats.py", SAFE.replace("    total =", "    # Add them up\n    total ="));
-    sandbox.run(&["review", "--dry-run"]).prints("skip: only plain comments changed").prints("Nothing would be sent");
+    sandbox
+        .run(&["review", "--dry-run"])
+        .prints("skip: only plain comments changed")
+        .prints("Nothing would be sent");
     sandbox.write("stats.py", flawed());
     sandbox.run(&["review"]).exits(0).warns("openai-compatible (large)");
     sandbox.write("stats.py", SAFE.replace("first(values)", "first(values, password)"));
@@ -63,8 +94,14 @@ fn tiers_choose_the_model_and_comments_cost_nothing() {
 #[test]
 fn an_edited_unit_gets_minor_findings_only_on_the_new_edits() {
     let minor = |quote, title| with(finding("stats.py", quote, title), json!({"severity": "low"}));
-    let later = [minor("total = sum(values)", "Sums twice"), minor("count = 1", "Count is wrong"), division()];
-    let model = ScriptedModel::start(move |seen| if seen.index == 0 { Reply::clean() } else { Reply::reporting(seen, &later) });
+    let later = [
+        minor("total = sum(values)", "Sums twice"),
+        minor("count = 1", "Count is wrong"),
+        division(),
+    ];
+    let model = ScriptedModel::start(move |seen| {
+        if seen.index == 0 { Reply::clean() } else { Reply::reporting(seen, &later) }
+    });
     let sandbox = flawed_stats(&model);
     sandbox.run(&["review"]).exits(0);
     sandbox.write("stats.py", flawed().replace("count = len(values)", "count = 1"));
@@ -86,7 +123,13 @@ fn a_finding_that_was_committed_and_then_mended_is_listed_as_fixed() {
 
 #[test]
 fn a_result_is_stale_once_code_that_its_review_read_has_changed() {
-    let model = ScriptedModel::start(|seen| if seen.turn == 0 { Reply::call("find_symbol", json!({"name": "mean"})) } else { Reply::clean() });
+    let model = ScriptedModel::start(|seen| {
+        if seen.turn == 0 {
+            Reply::call("find_symbol", json!({"name": "mean"}))
+        } else {
+            Reply::clean()
+        }
+    });
     let sandbox = flawed_stats(&model);
     sandbox.write("report.py", "def report(values):\n    return mean(values)\n");
     sandbox.run(&["review"]).exits(0);

@@ -99,7 +99,10 @@ fn worktrees_and_nested_repositories_are_compared_on_their_own() {
     assert_eq!(states(&sandbox.review_json(&["-C", "../linked"])), ["dismissed"]);
     sandbox.git(&["init", "-q", "nested"]);
     sandbox.write("nested/inner.py", DEBUG);
-    assert_eq!(column(&sandbox.review_json(&[])["files"], "reason")[1], "a repository of its own; review it there");
+    assert_eq!(
+        column(&sandbox.review_json(&[])["files"], "reason")[1],
+        "a repository of its own; review it there"
+    );
     assert_eq!(changed(&sandbox, &["nested/inner.py"]), ["inner.py"]);
 }
 
@@ -109,19 +112,33 @@ fn formats_that_libgit2_cannot_read_give_the_same_result() {
     let check = |sandbox: &Sandbox, format: &str| {
         sandbox.write("in/a.py", DEBUG);
         let report = sandbox.review_json(&[]);
-        assert_eq!((column(&report["files"], "path"), &report["files"][0]["added"]), (vec!["in/a.py"], &json!(1)), "{format}");
+        assert_eq!(
+            (column(&report["files"], "path"), &report["files"][0]["added"]),
+            (vec!["in/a.py"], &json!(1)),
+            "{format}"
+        );
     };
     for option in ["--object-format=sha256", "--ref-format=reftable"] {
         let sandbox = Sandbox::without_repo();
         // Git before 2.45 has no reftable, so nobody with it has such a repository.
-        let is_known = sandbox.program("git").args(["init", "-q", "-b", "main", option]).output().unwrap().status.success();
+        let is_known = sandbox
+            .program("git")
+            .args(["init", "-q", "-b", "main", option])
+            .output()
+            .unwrap()
+            .status
+            .success();
         assert!(is_known || option.contains("reftable"));
         sandbox.git(&["init", "-q", "-b", "main"]);
         files.iter().for_each(|(path, text)| sandbox.write(path, text));
         sandbox.commit("Start");
         check(&sandbox, option);
     }
-    for command in [&["sparse-checkout", "set", "in"][..], &["sparse-checkout", "set", "--sparse-index", "in"], &["update-index", "--split-index"]] {
+    for command in [
+        &["sparse-checkout", "set", "in"][..],
+        &["sparse-checkout", "set", "--sparse-index", "in"],
+        &["update-index", "--split-index"],
+    ] {
         let sandbox = Sandbox::with_base(&files);
         sandbox.git(command);
         check(&sandbox, &command.join(" "));
@@ -141,7 +158,10 @@ fn a_moved_file_is_reviewed_for_its_edits_alone() {
     let sandbox = stats(&model);
     sandbox.remove("stats.py");
     sandbox.write("lib/numbers.py", SAFE);
-    assert_eq!((column(&sandbox.review_json(&[])["files"], "change"), model.count()), (vec!["renamed"], 0));
+    assert_eq!(
+        (column(&sandbox.review_json(&[])["files"], "change"), model.count()),
+        (vec!["renamed"], 0)
+    );
     sandbox.write("lib/numbers.py", flawed());
     sandbox.review_json(&[]);
     assert!(!model.reviews()[0].prompt.contains("values[0]"));
@@ -157,7 +177,10 @@ fn line_ends_and_a_byte_order_mark_are_no_change() {
 #[test]
 fn files_that_are_not_code_are_listed_and_never_sent() {
     let model = ScriptedModel::reporting([]);
-    let mut sandbox = Sandbox::with_base(&[(".gitattributes", "*.enc filter=crypt\n"), (".gitignore", "*.log\n")]);
+    let mut sandbox = Sandbox::with_base(&[
+        (".gitattributes", "*.enc filter=crypt\n"),
+        (".gitignore", "*.log\n"),
+    ]);
     model.connect(&mut sandbox);
     sandbox.write("a.bin", b"\0\x01");
     sandbox.write("b.enc", "plain on disk");
@@ -167,8 +190,19 @@ fn files_that_are_not_code_are_listed_and_never_sent() {
     sandbox.write("f.js", "a=1;".repeat(250_000));
     sandbox.write("vendor/g.go", "package g\n");
     sandbox.write("yarn.lock", "x\n");
-    let reasons = ["binary", "under the git filter `crypt`", "larger than 2 MB", "generated", "minified", "vendored", "lockfile"];
-    assert_eq!((column(&sandbox.review_json(&[])["files"], "reason"), model.count()), (reasons.into(), 0));
+    let reasons = [
+        "binary",
+        "under the git filter `crypt`",
+        "larger than 2 MB",
+        "generated",
+        "minified",
+        "vendored",
+        "lockfile",
+    ];
+    assert_eq!(
+        (column(&sandbox.review_json(&[])["files"], "reason"), model.count()),
+        (reasons.into(), 0)
+    );
 }
 
 #[test]
@@ -177,16 +211,29 @@ fn odd_names_and_encodings_are_reviewed_and_fixed_whole() {
     let names = ["-a b.py", "[id]/it's.py", "日本語.py"];
     names.iter().for_each(|name| sandbox.write(name, b"# caf\xE9\nx = 1\nbreakpoint()\n"));
     sandbox.run(&["fix", "--all"]).exits(0);
-    names.iter().for_each(|name| assert_eq!(std::fs::read(sandbox.path(name)).unwrap(), b"# caf\xE9\nx = 1\n"));
+    names.iter().for_each(|name| {
+        assert_eq!(std::fs::read(sandbox.path(name)).unwrap(), b"# caf\xE9\nx = 1\n")
+    });
 }
 
 #[test]
 fn programs_in_the_repositorys_git_settings_never_run() {
-    let sandbox = Sandbox::with_base(&[(".gitattributes", "*.txt filter=a=b diff=d\n"), ("a.txt", "one\n"), ("b.py", "x = 1\n")]);
+    let sandbox = Sandbox::with_base(&[
+        (".gitattributes", "*.txt filter=a=b diff=d\n"),
+        ("a.txt", "one\n"),
+        ("b.py", "x = 1\n"),
+    ]);
     let marker = sandbox.dir().join("ran").to_string_lossy().replace('\\', "/");
     sandbox.write("a.txt", "two\n");
     sandbox.write("b.py", DEBUG);
-    for key in ["core.fsmonitor", "filter.a=b.clean", "filter.a=b.process", "diff.d.textconv", "diff.external", "core.pager"] {
+    for key in [
+        "core.fsmonitor",
+        "filter.a=b.clean",
+        "filter.a=b.process",
+        "diff.d.textconv",
+        "diff.external",
+        "core.pager",
+    ] {
         sandbox.git(&["config", key, &format!("touch '{marker}' #")]);
     }
     sandbox.git(&["config", "filter.a=b.required", "true"]);
@@ -206,13 +253,22 @@ fn each_target_reviews_its_own_text() {
     sandbox.write("staged.py", "x = 1\n");
     sandbox.write(".git/index.lock", "");
     let found = |args: &[&str]| column(&sandbox.review_json(args)["findings"], "path").join(" ");
-    assert_eq!([found(&[]), found(&["--staged"]), found(&["--whole-file", "old.py"])], ["committed.py", "staged.py", "old.py"]);
+    assert_eq!(
+        [found(&[]), found(&["--staged"]), found(&["--whole-file", "old.py"])],
+        ["committed.py", "staged.py", "old.py"]
+    );
     assert_eq!(sandbox.review_json(&["--head", "feature"])["head"], head);
     let diff = sandbox.git(&["diff", "--cached"]);
     sandbox.run_with_input(&["review", "--diff", "-"], diff).prints("staged.py:3");
-    sandbox.run_with_input(&["review", "--diff", "-"], "hello").exits(2).warns("not a unified diff");
+    sandbox
+        .run_with_input(&["review", "--diff", "-"], "hello")
+        .exits(2)
+        .warns("not a unified diff");
     sandbox.run(&["review", "missing.py"]).exits(2).warns("missing.py");
     sandbox.run(&["review", "-o", "out.xyz"]).exits(2).warns("format");
     sandbox.run(&["review", "-o", "../r.sarif", "-o", "../r.md"]).exits(0);
-    assert!(sandbox.read("../r.sarif").contains("2.1.0") && sandbox.read("../r.md").contains("debugger"));
+    assert!(
+        sandbox.read("../r.sarif").contains("2.1.0")
+            && sandbox.read("../r.md").contains("debugger")
+    );
 }

@@ -5,11 +5,15 @@ use crate::support::*;
 const DEBUG: &str = "x = 1\nbreakpoint()\n";
 
 fn open_as(editor: &mut Editor, uri: &str) {
-    editor.notify("textDocument/didOpen", json!({"textDocument": {"uri": uri, "languageId": "python", "version": 1, "text": DEBUG}}));
+    editor.notify(
+        "textDocument/didOpen",
+        json!({"textDocument": {"uri": uri, "languageId": "python", "version": 1, "text": DEBUG}}),
+    );
 }
 
 fn until_at(editor: &mut Editor, uri: &str) {
-    editor.until(uri, |it| it.published.get(uri).is_some_and(|it| it["diagnostics"][0].is_object()));
+    editor
+        .until(uri, |it| it.published.get(uri).is_some_and(|it| it["diagnostics"][0].is_object()));
 }
 
 #[test]
@@ -34,13 +38,24 @@ fn each_file_is_reviewed_in_its_own_repository_and_strays_make_no_noise() {
     let (one, two) = (Sandbox::new(), Sandbox::new());
     let mut editor = Editor::spawn(one.command(), one.dir().into());
     editor.initialize(json!({"capabilities": {}, "rootUri": null}));
-    for uri in ["untitled:Untitled-1".into(), editor.uri("repo/a.py").replace("file:", "git:"), editor.uri("outside.py"), editor.uri("repo/.git/x.py")] {
+    for uri in [
+        "untitled:Untitled-1".into(),
+        editor.uri("repo/a.py").replace("file:", "git:"),
+        editor.uri("outside.py"),
+        editor.uri("repo/.git/x.py"),
+    ] {
         open_as(&mut editor, &uri);
     }
-    for name in ["review", "dismiss", "suppress", "restore", "explain", "reply", "export", "post", "pull", "setBase", "pause", "resume", "status"] {
+    for name in [
+        "review", "dismiss", "suppress", "restore", "explain", "reply", "export", "post", "pull",
+        "setBase", "pause", "resume", "status",
+    ] {
         editor.command(name, json!([]));
     }
-    let uris = [editor.uri("repo/deep/a.py"), lsp_types::Url::from_file_path(two.path("b.py")).unwrap().into()];
+    let uris = [
+        editor.uri("repo/deep/a.py"),
+        lsp_types::Url::from_file_path(two.path("b.py")).unwrap().into(),
+    ];
     for uri in &uris {
         open_as(&mut editor, uri);
         until_at(&mut editor, uri);
@@ -54,7 +69,9 @@ fn every_command_copes_with_no_arguments() {
     sandbox.write("a.py", DEBUG);
     let mut editor = Editor::start(&sandbox);
     editor.until_shown("a.py", 1);
-    assert!(editor.command("explain", json!([]))["text"].as_str().unwrap().contains("built-in check"));
+    assert!(
+        editor.command("explain", json!([]))["text"].as_str().unwrap().contains("built-in check")
+    );
     editor.command("dismiss", json!([]));
     editor.until_shown("a.py", 0);
     editor.command("restore", json!([]));
@@ -74,13 +91,23 @@ fn odd_and_malformed_messages_are_survived() {
     let sandbox = Sandbox::new();
     let mut editor = Editor::start(&sandbox);
     let document = json!({"uri": editor.uri("a.py"), "version": 5});
-    editor.notify("textDocument/didChange", json!({"textDocument": document, "contentChanges": [{"text": "x"}]}));
+    editor.notify(
+        "textDocument/didChange",
+        json!({"textDocument": document, "contentChanges": [{"text": "x"}]}),
+    );
     editor.open("a.py", "first");
     editor.notify("textDocument/didClose", json!({"textDocument": document}));
     editor.notify("textDocument/didSave", json!({"textDocument": document}));
     editor.open("a.py", "second");
     editor.open("a.py", "x = 1\n");
-    for body in ["{", "[]", "null", r#"{"jsonrpc":"2.0","id":{},"method":"x"}"#, r#"{"jsonrpc":"2.0","id":99,"result":1}"#, &"[".repeat(100_000)] {
+    for body in [
+        "{",
+        "[]",
+        "null",
+        r#"{"jsonrpc":"2.0","id":{},"method":"x"}"#,
+        r#"{"jsonrpc":"2.0","id":99,"result":1}"#,
+        &"[".repeat(100_000),
+    ] {
         editor.send_body(body);
     }
     editor.send_raw(b"garbage\r\n\r\nContent-Length: x\r\n\r\nContent-Length: 2\r\n\r\n\xFF\xFE");
@@ -90,7 +117,10 @@ fn odd_and_malformed_messages_are_survived() {
     let change = json!({"jsonrpc": "2.0", "method": "textDocument/didChange", "params": {"textDocument": document,
         "contentChanges": [{"range": {"start": far, "end": far}, "text": "# HALF\nbreakpoint()\n"}]}});
     editor.send_body(&change.to_string().replace("HALF", r"\ud83d"));
-    assert_eq!(editor.until_shown("a.py", 1)[0]["range"]["start"], json!({"line": 2, "character": 0}));
+    assert_eq!(
+        editor.until_shown("a.py", 1)[0]["range"]["start"],
+        json!({"line": 2, "character": 0})
+    );
 }
 
 #[test]

@@ -4,7 +4,11 @@ use crate::support::*;
 
 #[test]
 fn the_demo_is_really_reviewed() {
-    let model = ScriptedModel::reporting([finding("shop/prices.py", "due = total(items) * percent / 100", "Charges the discount")]);
+    let model = ScriptedModel::reporting([finding(
+        "shop/prices.py",
+        "due = total(items) * percent / 100",
+        "Charges the discount",
+    )]);
     let mut sandbox = Sandbox::without_repo();
     sandbox.run(&["demo"]).exits(0).prints("4 open findings").prints("`format_price` is gone");
     model.connect(&mut sandbox);
@@ -14,17 +18,40 @@ fn the_demo_is_really_reviewed() {
 
 #[test]
 fn init_tries_the_provider_before_it_writes_and_keeps_other_settings() {
-    let model = ScriptedModel::start(|seen| if seen.index == 0 { Reply::status(401, "No") } else { Reply::text("Yes") });
+    let model = ScriptedModel::start(|seen| {
+        if seen.index == 0 { Reply::status(401, "No") } else { Reply::text("Yes") }
+    });
     let sandbox = Sandbox::new();
     let before = "# Mine\nprovider = 'ollama'\napi_key_env = 'OLD'\ndebounce_ms = 5\n";
     sandbox.user_config(before);
-    let init = ["init", "--provider", "openai-compatible", "--base-url", &model.base_url(), "--daily-usd-budget", "2"];
+    let init = [
+        "init",
+        "--provider",
+        "openai-compatible",
+        "--base-url",
+        &model.base_url(),
+        "--daily-usd-budget",
+        "2",
+    ];
     let written = || sandbox.read("../home/config/sidelong/config.toml");
     sandbox.run(&init).exits(3).warns("nothing was written");
     assert_eq!(written(), before);
-    sandbox.run(&init).exits(0).prints("on this machine").prints("$2.00 a day").prints("test request worked");
-    assert!(written().starts_with("# Mine\n") && written().contains("debounce_ms = 5") && !written().contains("OLD"));
-    sandbox.run(&["doctor"]).exits(0).prints("daily_usd_budget = 2.0, from").prints("answered a test request");
+    sandbox
+        .run(&init)
+        .exits(0)
+        .prints("on this machine")
+        .prints("$2.00 a day")
+        .prints("test request worked");
+    assert!(
+        written().starts_with("# Mine\n")
+            && written().contains("debounce_ms = 5")
+            && !written().contains("OLD")
+    );
+    sandbox
+        .run(&["doctor"])
+        .exits(0)
+        .prints("daily_usd_budget = 2.0, from")
+        .prints("answered a test request");
 }
 
 #[test]
@@ -33,9 +60,23 @@ fn init_finds_a_key_and_a_local_server() {
     model.route("/api/tags", json!({"models": [{"name": "coder"}, {"name": "nomic-embed"}]}));
     let mut sandbox = Sandbox::new();
     let port = model.base_url().rsplit(':').next().unwrap().to_string();
-    sandbox.set_env("OLLAMA_HOST", model.base_url()).set_env("LLAMA_ARG_PORT", port).set_env("OPENAI_API_KEY", "a-key");
-    let listing = sandbox.run_with_input(&["init"], "0\n").exits(2).prints("1. openai: OPENAI_API_KEY is set").stdout;
-    let number = listing.lines().find(|line| line.contains("ollama: coder")).unwrap().trim().split('.').next().unwrap();
+    sandbox
+        .set_env("OLLAMA_HOST", model.base_url())
+        .set_env("LLAMA_ARG_PORT", port)
+        .set_env("OPENAI_API_KEY", "a-key");
+    let listing = sandbox
+        .run_with_input(&["init"], "0\n")
+        .exits(2)
+        .prints("1. openai: OPENAI_API_KEY is set")
+        .stdout;
+    let number = listing
+        .lines()
+        .find(|line| line.contains("ollama: coder"))
+        .unwrap()
+        .trim()
+        .split('.')
+        .next()
+        .unwrap();
     sandbox.run_with_input(&["init"], format!("{number}\n")).exits(0);
     assert_eq!(model.requests()[0].model, "coder");
 }
@@ -44,7 +85,12 @@ fn init_finds_a_key_and_a_local_server() {
 fn doctor_names_each_fault_with_its_cure() {
     let sandbox = Sandbox::new();
     sandbox.user_config("base = 'gone'\nprovider = 'anthropic'\ntrigger = 'often'\nlenses = ['x']");
-    sandbox.run(&["doctor"]).exits(2).prints("git fetch").prints("`idle`, `save`, `manual`").prints("Set ANTHROPIC_API_KEY");
+    sandbox
+        .run(&["doctor"])
+        .exits(2)
+        .prints("git fetch")
+        .prints("`idle`, `save`, `manual`")
+        .prints("Set ANTHROPIC_API_KEY");
 }
 
 #[test]
@@ -68,13 +114,19 @@ fn stronger_sources_of_settings_win() {
     let mut sandbox = Sandbox::new();
     let source = |sandbox: &Sandbox, flags: &[&str]| {
         let report = sandbox.run(&[&["doctor"], flags].concat()).stdout;
-        report.lines().find_map(|line| Some(line.split_once("criteria = ")?.1.split(',').next()?.to_string())).unwrap()
+        report
+            .lines()
+            .find_map(|line| Some(line.split_once("criteria = ")?.1.split(',').next()?.to_string()))
+            .unwrap()
     };
     sandbox.user_config("\u{feff}Criteria = 'user'\r\n");
     assert_eq!(source(&sandbox, &[]), "\"user\"");
     sandbox.write(".sidelong/config.toml", "criteria = 'repository'");
     assert_eq!(source(&sandbox, &[]), "\"repository\"");
     sandbox.set_env("SIDELONG_CRITERIA", "variable");
-    assert_eq!([source(&sandbox, &[]), source(&sandbox, &["--criteria", "flag"])], ["\"variable\"", "\"flag\""]);
+    assert_eq!(
+        [source(&sandbox, &[]), source(&sandbox, &["--criteria", "flag"])],
+        ["\"variable\"", "\"flag\""]
+    );
     sandbox.run(&["completions", "bash"]).prints("--fail-on");
 }

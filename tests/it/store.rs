@@ -6,7 +6,8 @@ use crate::support::*;
 fn with_findings(count: usize) -> (Sandbox, Vec<String>) {
     let sandbox = Sandbox::new();
     (0..count).for_each(|n| sandbox.write(&format!("f{n}.py"), "x = 1\nbreakpoint()\n"));
-    let ids = column(&sandbox.review_json(&[])["findings"], "id").into_iter().map(String::from).collect();
+    let ids =
+        column(&sandbox.review_json(&[])["findings"], "id").into_iter().map(String::from).collect();
     (sandbox, ids)
 }
 
@@ -22,7 +23,12 @@ fn a_kill_at_any_moment_loses_no_acknowledged_dismissal() {
     let (mut random, mut acknowledged) = (fastrand::Rng::with_seed(1), Vec::new());
     for round in ids.chunks(4) {
         let mut editor = Editor::start(&sandbox);
-        acknowledged.push(editor.command_when_ready("dismiss", json!([round[0]]))["id"].as_str().unwrap().to_string());
+        acknowledged.push(
+            editor.command_when_ready("dismiss", json!([round[0]]))["id"]
+                .as_str()
+                .unwrap()
+                .to_string(),
+        );
         for (id, number) in round[1..].iter().zip(100..) {
             let params = json!({"command": "sidelong.dismiss", "arguments": [id]});
             editor.send_body(&json!({"jsonrpc": "2.0", "id": number, "method": "workspace/executeCommand", "params": params}).to_string());
@@ -38,7 +44,9 @@ fn a_kill_at_any_moment_loses_no_acknowledged_dismissal() {
 fn eight_processes_share_one_new_store() {
     let (sandbox, ids) = with_findings(8);
     std::fs::remove_dir_all(sandbox.state_dir()).unwrap();
-    std::thread::scope(|scope| ids.iter().for_each(|id| drop(scope.spawn(|| sandbox.run(&["dismiss", id]).exits(0)))));
+    std::thread::scope(|scope| {
+        ids.iter().for_each(|id| drop(scope.spawn(|| sandbox.run(&["dismiss", id]).exits(0))))
+    });
     assert_eq!(dismissed(&sandbox), ids);
 }
 
@@ -53,7 +61,11 @@ fn a_damaged_file_is_set_aside_and_no_dismissal_is_lost() {
         std::fs::write(sandbox.state_dir().join(name), "not a database".repeat(500)).unwrap();
         sandbox.run(&["review"]).exits(0).warns(name);
         assert_eq!(dismissed(&sandbox), ids[..1]);
-        assert!(files_below(&sandbox.state_dir()).iter().any(|(_, bytes)| bytes.starts_with(b"not a database")));
+        assert!(
+            files_below(&sandbox.state_dir())
+                .iter()
+                .any(|(_, bytes)| bytes.starts_with(b"not a database"))
+        );
     }
 }
 
@@ -76,7 +88,12 @@ fn where_nothing_can_be_written_the_checks_run_and_nothing_is_spent() {
     let (mut sandbox, _) = with_findings(1);
     model.connect(&mut sandbox);
     let below_a_file = sandbox.path("README.md/state");
-    sandbox.set_env("SIDELONG_STATE_DIR", below_a_file).run(&["review"]).exits(3).warns("SIDELONG_STATE_DIR").prints("debugger");
+    sandbox
+        .set_env("SIDELONG_STATE_DIR", below_a_file)
+        .run(&["review"])
+        .exits(3)
+        .warns("SIDELONG_STATE_DIR")
+        .prints("debugger");
     assert_eq!(model.count(), 0);
 }
 
@@ -87,7 +104,14 @@ fn a_full_disk_acknowledges_nothing_and_loses_nothing() {
     let (sandbox, ids) = with_findings(2);
     sandbox.run(&["dismiss", &ids[0]]).exits(0);
     let mut limited = sandbox.program("sh");
-    limited.args(["-c", "trap '' XFSZ; ulimit -f 0; exec \"$@\"", "-", env!("CARGO_BIN_EXE_sidelong"), "dismiss", &ids[1]]);
+    limited.args([
+        "-c",
+        "trap '' XFSZ; ulimit -f 0; exec \"$@\"",
+        "-",
+        env!("CARGO_BIN_EXE_sidelong"),
+        "dismiss",
+        &ids[1],
+    ]);
     crate::support::sandbox::Run::of(&mut limited).exits(2);
     assert_eq!(dismissed(&sandbox), ids[..1]);
 }

@@ -57,7 +57,8 @@ pub fn findings(scene: &Scene, claims: &[Claim]) -> Vec<Vec<Finding>> {
     let mut lists: Vec<Vec<Finding>> = vec![Vec::new(); scene.units.len()];
     for (index, finding) in claims.iter().filter_map(|claim| finding(scene, claim)) {
         let repeats = |other: &Finding| {
-            (&other.id, &other.anchor, &other.title) == (&finding.id, &finding.anchor, &finding.title)
+            (&other.id, &other.anchor, &other.title)
+                == (&finding.id, &finding.anchor, &finding.title)
         };
         if !lists[index].iter().any(repeats) {
             lists[index].push(finding);
@@ -87,7 +88,8 @@ fn finding(scene: &Scene, claim: &Claim) -> Option<(usize, Finding)> {
 
     let mut evidence: Vec<Evidence> = Vec::new();
     for hit in cited.iter().filter(|hit| hit.side == Side::New) {
-        let is_place = |own: &Hit| (&own.path, own.side, &own.span) == (&hit.path, hit.side, &hit.span);
+        let is_place =
+            |own: &Hit| (&own.path, own.side, &own.span) == (&hit.path, hit.side, &hit.span);
         let entry = hit.evidence();
         if !place.as_ref().is_some_and(is_place) && !evidence.contains(&entry) {
             evidence.push(entry);
@@ -129,7 +131,8 @@ fn in_change(scene: &Scene, citation: &Citation) -> Option<Hit> {
 
 /// Evidence only has to exist, so any of several equal quotes will do. It then belongs to no unit.
 fn cite(scene: &Scene, citation: &Citation, home: Option<&RepoPath>) -> Option<Hit> {
-    let path = if citation.path.is_empty() { home?.clone() } else { scene.resolve(&citation.path)? };
+    let path =
+        if citation.path.is_empty() { home?.clone() } else { scene.resolve(&citation.path)? };
     let hits = search(scene, &path, &citation.quote);
     let first = hits.first().map(|hit| Hit { unit: None, ..hit.clone() });
     pick(hits, citation.line).or(first)

@@ -114,7 +114,8 @@ impl<'a> Site<'a> {
         let lines = &all[skip..];
         let Some((first, rest)) = lines.split_first() else { return Vec::new() };
         let unmarked = skip == 0 && indent_of(first).is_empty();
-        let base = if unmarked && self.keeps_file_depth(lines) { self.indent } else { indent_of(first) };
+        let base =
+            if unmarked && self.keeps_file_depth(lines) { self.indent } else { indent_of(first) };
         let depth = |line: &str| (width(line) + width(self.indent)).saturating_sub(width(base));
         let steps = rest.iter().filter(|line| !line.trim().is_empty());
         let step = steps.map(|line| width(line).abs_diff(width(base))).filter(|&by| by > 1).min();

@@ -50,7 +50,8 @@ pub fn checked(scene: &Scene, quoted: &Hit, proposal: &Proposal) -> Option<Vec<E
     for (hit, text) in wanted {
         let change = change(scene, hit, text)?;
         let repeats = |other: &Change| {
-            (&other.hit.path, &other.span, &other.new) == (&change.hit.path, &change.span, &change.new)
+            (&other.hit.path, &other.span, &other.new)
+                == (&change.hit.path, &change.span, &change.new)
         };
         let idle = change.hit.source.as_str()[change.span.clone()] == change.new;
         if !idle && !changes.iter().any(repeats) {

@@ -47,7 +47,9 @@ impl Files {
     pub fn markdown_in(&self, folder: &str) -> Vec<RepoPath> {
         let is_markdown = |path: &RepoPath| path.extension() == "md";
         let top = self.find("", folder).map(|folder| self.inside(&folder)).unwrap_or_default();
-        let all = top.into_iter().flat_map(|path| if is_markdown(&path) { vec![path] } else { self.inside(&path) });
+        let all = top
+            .into_iter()
+            .flat_map(|path| if is_markdown(&path) { vec![path] } else { self.inside(&path) });
         all.filter(is_markdown).collect()
     }
 

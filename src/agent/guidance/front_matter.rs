@@ -26,7 +26,10 @@ impl Document {
         while let Some(line) = lines.next() {
             let value = match line.split_once(':') {
                 _ if line.trim_end() == "---" => {
-                    return Ok(Self { fields, body: lines.collect::<Vec<_>>().join("\n").trim().into() });
+                    return Ok(Self {
+                        fields,
+                        body: lines.collect::<Vec<_>>().join("\n").trim().into(),
+                    });
                 }
                 _ if line.trim_start().starts_with('#') => continue,
                 Some((name, value)) if !line.starts_with([' ', '\t', '-']) => {
@@ -54,7 +57,8 @@ impl Document {
     /// From `a, b`, `"a, b"`, `[a, "b"]` or one item a line.
     pub fn list(&self, key: &str) -> Vec<String> {
         let lines = self.fields.get(key).into_iter().flatten();
-        let bare = lines.map(|line| line.strip_prefix('[').and_then(|it| it.strip_suffix(']')).unwrap_or(line));
+        let bare = lines
+            .map(|line| line.strip_prefix('[').and_then(|it| it.strip_suffix(']')).unwrap_or(line));
         bare.flat_map(split_list).map(|item| unquoted(item).into()).collect()
     }
 }
@@ -71,7 +75,12 @@ mod tests {
 
     #[test]
     fn lists_are_read_in_each_way_that_people_write_them() {
-        for paths in [" *.{a,b}, c/**", " \"*.{a,b},c/**\"", " ['*.{a,b}', c/**] # two", "\n  - \"*.{a,b}\"\n  - c/**"] {
+        for paths in [
+            " *.{a,b}, c/**",
+            " \"*.{a,b},c/**\"",
+            " ['*.{a,b}', c/**] # two",
+            "\n  - \"*.{a,b}\"\n  - c/**",
+        ] {
             let document = Document::read(&format!("---\nPaths:{paths}\n---\n\nLook.\n")).unwrap();
             assert_eq!(document.list("paths"), ["*.{a,b}", "c/**"], "{paths}");
             assert_eq!(document.body, "Look.");

@@ -45,7 +45,10 @@ pub fn of_team(files: &Files) -> Result<BTreeMap<String, Lens>> {
         if name != "readme" {
             let text = files.read(&path).context("it is not a text file");
             let lens = text.and_then(|text| read(name, text.as_str()));
-            lenses.insert(name.into(), lens.with_context(|| format!("the lens {path} is not valid"))?);
+            lenses.insert(
+                name.into(),
+                lens.with_context(|| format!("the lens {path} is not valid"))?,
+            );
         }
     }
     Ok(lenses)
@@ -60,12 +63,15 @@ fn read(name: &str, text: &str) -> Result<Lens> {
     if let Some(key) = document.keys().find(|key| !known.contains(key)) {
         bail!("its front matter has `{key}`; it may have paths, model and severity");
     }
-    let severity = document.text("severity").map(|word| serde_json::from_value(word.to_lowercase().into()));
+    let severity =
+        document.text("severity").map(|word| serde_json::from_value(word.to_lowercase().into()));
     Ok(Lens {
         name: name.into(),
         paths: Globs::new(document.list("paths"))?,
         model: document.text("model"),
-        severity: severity.transpose().context("`severity` must be critical, high, medium or low")?,
+        severity: severity
+            .transpose()
+            .context("`severity` must be critical, high, medium or low")?,
         text: document.body,
     })
 }
@@ -80,12 +86,20 @@ pub fn choose(mut team: BTreeMap<String, Lens>, names: &[String]) -> Result<Vec<
     names.sort();
     names.dedup();
     for (name, text) in BUILT_IN {
-        team.entry(name.into()).or_insert(Lens { name: name.into(), text: text.trim().into(), ..Lens::default() });
+        team.entry(name.into()).or_insert(Lens {
+            name: name.into(),
+            text: text.trim().into(),
+            ..Lens::default()
+        });
     }
-    if let Some(quality) = team.get("quality").cloned().filter(|_| names.iter().any(|name| name == "style")) {
+    if let Some(quality) =
+        team.get("quality").cloned().filter(|_| names.iter().any(|name| name == "style"))
+    {
         team.entry("style".into()).or_insert(Lens { name: "style".into(), ..quality });
     }
     let known = || team.keys().cloned().collect::<Vec<_>>().join(", ");
-    let unknown = |name: &str| format!("there is no lens `{}`. The lenses are {}", name.escape_debug(), known());
+    let unknown = |name: &str| {
+        format!("there is no lens `{}`. The lenses are {}", name.escape_debug(), known())
+    };
     names.iter().map(|name| team.get(name).cloned().with_context(|| unknown(name))).collect()
 }

@@ -61,14 +61,20 @@ impl Guidance {
     /// The models that the team's lenses name, which need trust as `model` does.
     pub fn asks(files: &Files) -> Vec<(String, String)> {
         let lenses = lenses::of_team(files).unwrap_or_default().into_values();
-        lenses.filter_map(|lens| Some((format!("model of the lens {}", lens.name), lens.model?))).collect()
+        lenses
+            .filter_map(|lens| Some((format!("model of the lens {}", lens.name), lens.model?)))
+            .collect()
     }
 
     pub fn load(files: Files, settings: &Settings, is_trusted: bool) -> Result<Self> {
         let names = [&settings.guidelines].into_iter().chain(&settings.extra_guidelines);
-        let texts = names.map(|name| read_prompt(&files, name, &GUIDELINES).context("cannot read the guidelines"));
+        let texts = names.map(|name| {
+            read_prompt(&files, name, &GUIDELINES).context("cannot read the guidelines")
+        });
         let mut style: Vec<String> = texts.collect::<Result<_>>()?;
-        style.extend(settings.criteria.iter().map(|criteria| format!("The team also asks: {criteria}")));
+        style.extend(
+            settings.criteria.iter().map(|criteria| format!("The team also asks: {criteria}")),
+        );
         let style = style.join("\n\n");
 
         let mut team = lenses::of_team(&files)?;
@@ -85,16 +91,36 @@ impl Guidance {
         let mut warnings = Vec::new();
         let rules = rules::Rules::load(&files, &mut warnings);
         let skills = Arc::new(skills::Skills::load(&files, &mut warnings));
-        let models = [Role::Review, Role::Verify, Role::Light].map(|role| model_name(settings, role));
-        let made_by = format!("{} {models:?} {:?} {}", settings.provider, settings.effort, settings.verify);
-        let digest = Digest::of([&made_by, &prompt::digest().to_string(), &style, &format!("{:?}", skills.0)]);
-        Ok(Self { files, style: style.into(), lenses, rules, skills, digest, approval, aggregator, warnings })
+        let models =
+            [Role::Review, Role::Verify, Role::Light].map(|role| model_name(settings, role));
+        let made_by =
+            format!("{} {models:?} {:?} {}", settings.provider, settings.effort, settings.verify);
+        let digest = Digest::of([
+            &made_by,
+            &prompt::digest().to_string(),
+            &style,
+            &format!("{:?}", skills.0),
+        ]);
+        Ok(Self {
+            files,
+            style: style.into(),
+            lenses,
+            rules,
+            skills,
+            digest,
+            approval,
+            aggregator,
+            warnings,
+        })
     }
 
     pub fn brief(&self, path: &RepoPath) -> Brief {
-        let lenses: Vec<_> = self.lenses.iter().filter(|lens| lens.paths.allows(path)).cloned().collect();
+        let lenses: Vec<_> =
+            self.lenses.iter().filter(|lens| lens.paths.allows(path)).cloned().collect();
         let rules = self.rules.of(&self.files, path);
-        let of_lenses = lenses.iter().map(|it| format!("{} {:?} {:?} {}", it.name, it.model, it.severity, it.text));
+        let of_lenses = lenses
+            .iter()
+            .map(|it| format!("{} {:?} {:?} {}", it.name, it.model, it.severity, it.text));
         let of_rules = rules.iter().map(|rule| rule.text.to_string());
         let profile = Digest::of(of_lenses.chain(of_rules).chain([self.digest.to_string()]));
         Brief { style: self.style.clone(), lenses, rules, skills: self.skills.clone(), profile }
@@ -107,7 +133,9 @@ impl Guidance {
 
 /// A built-in text by name, or a file. Trust has already decided whether it may be outside.
 fn read_prompt(files: &Files, name: &str, built_in: &[(&str, &str)]) -> Result<String> {
-    if let Some((_, text)) = built_in.iter().find(|(known, _)| known.eq_ignore_ascii_case(name.trim())) {
+    if let Some((_, text)) =
+        built_in.iter().find(|(known, _)| known.eq_ignore_ascii_case(name.trim()))
+    {
         return Ok(text.trim().into());
     }
     let outside = |path: &Path| Some(Source::new(&encoding::decode(&std::fs::read(path).ok()?)?));
@@ -119,8 +147,15 @@ fn read_prompt(files: &Files, name: &str, built_in: &[(&str, &str)]) -> Result<S
     };
     let Some(text) = text else {
         let names: Vec<_> = built_in.iter().map(|(name, _)| *name).collect();
-        bail!("`{}` is neither a readable text file nor one of {}", name.escape_debug(), names.join(", "));
+        bail!(
+            "`{}` is neither a readable text file nor one of {}",
+            name.escape_debug(),
+            names.join(", ")
+        );
     };
-    ensure!(text.as_str().len() <= MAX_PROMPT_BYTES, "{name} is longer than {MAX_PROMPT_BYTES} bytes");
+    ensure!(
+        text.as_str().len() <= MAX_PROMPT_BYTES,
+        "{name} is longer than {MAX_PROMPT_BYTES} bytes"
+    );
     Ok(text.as_str().trim().into())
 }

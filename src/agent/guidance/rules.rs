@@ -47,10 +47,14 @@ impl Rules {
         let is_rule = |path: &RepoPath| path.as_str().to_lowercase().ends_with(".instructions.md");
         for path in files.markdown_in(INSTRUCTIONS).into_iter().filter(is_rule) {
             let text = files.read(&path).unwrap_or_else(|| Source::new(""));
-            let read = Document::read(text.as_str()).and_then(|it| Ok((Globs::new(it.list("applyto"))?, it)));
+            let read = Document::read(text.as_str())
+                .and_then(|it| Ok((Globs::new(it.list("applyto"))?, it)));
             match read {
-                Ok((_, document)) if document.list("excludeagent").contains(&"code-review".into()) => {}
-                Ok((globs, document)) => rules.by_glob.push((globs, Rule { path, text: document.body.into() })),
+                Ok((_, document))
+                    if document.list("excludeagent").contains(&"code-review".into()) => {}
+                Ok((globs, document)) => {
+                    rules.by_glob.push((globs, Rule { path, text: document.body.into() }))
+                }
                 Err(error) => warnings.push(format!("Ignoring {path}: {error:#}")),
             }
         }
@@ -62,8 +66,9 @@ impl Rules {
         let path_text = path.as_str();
         let folders = path_text.rmatch_indices('/').map(|(at, _)| &path_text[..=at]).chain([""]);
         let by_glob = self.by_glob.iter().filter(|(globs, _)| globs.matches(path));
-        let nearest_first =
-            by_glob.map(|(_, rule)| rule.clone()).chain(folders.flat_map(|it| self.in_folder(files, it)));
+        let nearest_first = by_glob
+            .map(|(_, rule)| rule.clone())
+            .chain(folders.flat_map(|it| self.in_folder(files, it)));
         let (mut rules, mut room) = (Vec::<Rule>::new(), MAX_TOTAL_BYTES);
         for Rule { path, text } in nearest_first {
             let text: Arc<str> = clip(&text, room.min(MAX_RULE_BYTES)).into();
@@ -82,6 +87,9 @@ impl Rules {
             let path = files.find(folder, name)?;
             Some(Rule { text: files.read(&path)?.as_str().trim().into(), path })
         };
-        self.by_folder.entry(folder.into()).or_insert_with(|| NAMES.iter().filter_map(read).collect()).clone()
+        self.by_folder
+            .entry(folder.into())
+            .or_insert_with(|| NAMES.iter().filter_map(read).collect())
+            .clone()
     }
 }

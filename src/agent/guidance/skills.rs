@@ -30,11 +30,15 @@ impl Skills {
             };
             match files.read(&path).map(|text| Document::read(text.as_str())) {
                 Some(Ok(document)) if skills.len() < MAX_SKILLS => {
-                    let first_line = document.body.lines().next().unwrap_or("").trim_matches(['#', ' ']);
-                    let description = one_line(&document.text("description").unwrap_or(first_line.into()), 200);
+                    let first_line =
+                        document.body.lines().next().unwrap_or("").trim_matches(['#', ' ']);
+                    let description =
+                        one_line(&document.text("description").unwrap_or(first_line.into()), 200);
                     skills.insert(name.into(), (description, document.body));
                 }
-                Some(Ok(_)) => warnings.push(format!("Ignoring {path}: only {MAX_SKILLS} skills are read")),
+                Some(Ok(_)) => {
+                    warnings.push(format!("Ignoring {path}: only {MAX_SKILLS} skills are read"))
+                }
                 Some(Err(error)) => warnings.push(format!("Ignoring {path}: {error}")),
                 None => warnings.push(format!("Ignoring {path}: it is not a text file")),
             }
@@ -46,14 +50,17 @@ impl Skills {
 #[async_trait]
 impl Tool for Skills {
     fn spec(&self) -> ToolSpec {
-        let listing: String = self.0.iter().map(|(name, (about, _))| format!("\n- {name}: {about}")).collect();
-        let description = format!("The team's notes on a subject. Load one when the change touches it:{listing}");
+        let listing: String =
+            self.0.iter().map(|(name, (about, _))| format!("\n- {name}: {about}")).collect();
+        let description =
+            format!("The team's notes on a subject. Load one when the change touches it:{listing}");
         ToolSpec::new("load_skill", &description, object([("name", text())]))
     }
 
     async fn call(&self, arguments: Value, _reader: Reader) -> Outcome {
         let name = required(&arguments, "name")?.trim().to_lowercase();
-        let known = || format!("The skills are {}.", self.0.keys().cloned().collect::<Vec<_>>().join(", "));
+        let known =
+            || format!("The skills are {}.", self.0.keys().cloned().collect::<Vec<_>>().join(", "));
         self.0.get(&name).map(|(_, body)| body.clone()).ok_or_else(known)
     }
 }

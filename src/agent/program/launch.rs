@@ -39,15 +39,24 @@ pub fn program_name(provider: Provider) -> &'static str {
 fn own_variables(provider: Provider) -> &'static [&'static str] {
     match provider {
         Provider::Codex => &["CODEX_HOME"],
-        Provider::GeminiCli => &["GEMINI_CLI_HOME", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"],
+        Provider::GeminiCli => {
+            &["GEMINI_CLI_HOME", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"]
+        }
         _ => &["CLAUDE_CONFIG_DIR", "CLAUDE_CODE_OAUTH_TOKEN"],
     }
 }
 
 /// The command and its standard input. `url` is our MCP server; `folder` is empty.
-pub fn prepare(settings: &Settings, task: &Task, text: &str, url: &str, folder: &Path) -> Result<(Command, String)> {
+pub fn prepare(
+    settings: &Settings,
+    task: &Task,
+    text: &str,
+    url: &str,
+    folder: &Path,
+) -> Result<(Command, String)> {
     let provider = settings.provider;
-    let words = process::words(settings.agent_command.as_deref().unwrap_or(program_name(provider)))?;
+    let words =
+        process::words(settings.agent_command.as_deref().unwrap_or(program_name(provider)))?;
     let mut command = process::command(&words, folder)?;
     command.env_clear().envs(process::allowed_environment(own_variables(provider)));
     let no_proxy = crate::config::variable("NO_PROXY").or(crate::config::variable("no_proxy"));
@@ -67,7 +76,13 @@ pub fn prepare(settings: &Settings, task: &Task, text: &str, url: &str, folder: 
 }
 
 /// Each of these returns whether the task is safe on the program's standard input.
-fn claude(command: &mut Command, url: &str, effort: Option<&str>, turns: usize, folder: &Path) -> Result<bool> {
+fn claude(
+    command: &mut Command,
+    url: &str,
+    effort: Option<&str>,
+    turns: usize,
+    folder: &Path,
+) -> Result<bool> {
     let servers = json!({"mcpServers": {"sidelong": {"type": "http", "url": url}}});
     std::fs::write(folder.join("mcp.json"), servers.to_string())?;
     command.args(["-p", "--output-format", "json", "--tools=", "--permission-mode", "dontAsk"]);
@@ -81,7 +96,14 @@ fn claude(command: &mut Command, url: &str, effort: Option<&str>, turns: usize, 
 }
 
 fn codex(command: &mut Command, url: &str, effort: Option<&str>) -> bool {
-    command.args(["exec", "--json", "--sandbox", "read-only", "--ephemeral", "--ignore-user-config"]);
+    command.args([
+        "exec",
+        "--json",
+        "--sandbox",
+        "read-only",
+        "--ephemeral",
+        "--ignore-user-config",
+    ]);
     command.args(["--ignore-rules", "--skip-git-repo-check"]);
     let settings = [
         "approval_policy='never'".into(),
@@ -92,7 +114,9 @@ fn codex(command: &mut Command, url: &str, effort: Option<&str>) -> bool {
         "mcp_servers.sidelong.required=true".into(),
         "mcp_servers.sidelong.default_tools_approval_mode='approve'".into(),
     ];
-    for setting in settings.into_iter().chain(effort.map(|it| format!("model_reasoning_effort={it}"))) {
+    for setting in
+        settings.into_iter().chain(effort.map(|it| format!("model_reasoning_effort={it}")))
+    {
         command.arg("-c").arg(setting);
     }
     true
@@ -111,6 +135,9 @@ fn gemini(command: &mut Command, url: &str, turns: usize, folder: &Path) -> Resu
     std::fs::write(folder.join("policy.toml"), GEMINI_POLICY)?;
     command.args(["-p", "Begin.", "-o", "json", "--approval-mode", "default", "--skip-trust"]);
     command.args(["--allowed-mcp-server-names=sidelong", "--extensions=none"]);
-    command.arg("--policy").arg(folder.join("policy.toml")).env("GEMINI_CLI_TRUST_WORKSPACE", "true");
+    command
+        .arg("--policy")
+        .arg(folder.join("policy.toml"))
+        .env("GEMINI_CLI_TRUST_WORKSPACE", "true");
     Ok(false)
 }

@@ -33,26 +33,42 @@ pub struct Program(pub Arc<Client>);
 
 #[async_trait]
 impl Reviewer for Program {
-    async fn answer(&self, task: &Task, tools: &Toolbox, meter: &Meter, check: Check<'_>) -> Result<Vec<Value>, Failure> {
+    async fn answer(
+        &self,
+        task: &Task,
+        tools: &Toolbox,
+        meter: &Meter,
+        check: Check<'_>,
+    ) -> Result<Vec<Value>, Failure> {
         let (client, settings) = (&self.0, &self.0.settings);
         let name = program_name(settings.provider);
         let text = client.masks.mask(&format!("{}\n\n{}", task.system.join("\n\n"), task.prompt));
         let cannot_start = |error: anyhow::Error| {
             let cure = format!("Install {name} and sign in, or set `agent_command`");
-            client.stop_on(Failure::new(FailureKind::Refused, format!("Cannot run {name}: {error:#}"), cure))
+            client.stop_on(Failure::new(
+                FailureKind::Refused,
+                format!("Cannot run {name}: {error:#}"),
+                cure,
+            ))
         };
         let bridge = Arc::new(Bridge::new(task, &text, tools));
         let server = Loopback::start(bridge.clone()).await.map_err(cannot_start)?;
         let folder = tempfile::Builder::new().prefix("sidelong-").tempdir();
         let folder = folder.map_err(|error| cannot_start(error.into()))?;
-        let (command, input) = launch::prepare(settings, task, &text, &server.url, folder.path()).map_err(cannot_start)?;
+        let (command, input) = launch::prepare(settings, task, &text, &server.url, folder.path())
+            .map_err(cannot_start)?;
 
         // A subscription has no price per token, so no model is named here.
-        let reservation = client.reserve(meter, "", estimate_tokens(&text), RESERVED_OUTPUT).await?;
+        let reservation =
+            client.reserve(meter, "", estimate_tokens(&text), RESERVED_OUTPUT).await?;
         let limit = Duration::from_secs(settings.request_timeout_s * PATIENCE);
         let Ok(ended) = tokio::time::timeout(limit, process::run(command, &input)).await else {
             let cause = format!("{name} did not finish in {} s", limit.as_secs());
-            return Err(Failure::new(FailureKind::Unavailable, cause, "Review again, or raise `request_timeout_s`"));
+            return Err(Failure::new(
+                FailureKind::Unavailable,
+                cause,
+                "Review again, or raise `request_timeout_s`",
+            ));
         };
         let ended = ended.map_err(cannot_start)?;
         let said = output::read(settings.provider, &ended);
@@ -61,7 +77,8 @@ impl Reviewer for Program {
         }
 
         let written = reply::written(&said.text, &[&task.submit.name]);
-        let in_text = written.calls.into_iter().map(|(_, arguments)| arguments).chain(written.values);
+        let in_text =
+            written.calls.into_iter().map(|(_, arguments)| arguments).chain(written.values);
         let in_text = in_text.filter(|_| said.error.is_none()).collect();
         let mut problem = String::new();
         for values in [bridge.submitted(), in_text] {
@@ -72,13 +89,27 @@ impl Reviewer for Program {
         }
         let Some(error) = said.error else {
             let cause = format!("{name} gave no readable answer: {problem}");
-            return Err(Failure::new(FailureKind::BadReply, cause, "Review again, or try another `model`"));
+            return Err(Failure::new(
+                FailureKind::BadReply,
+                cause,
+                "Review again, or try another `model`",
+            ));
         };
         let (kind, cure) = match output::needs_the_user(&error) {
-            true => (FailureKind::Refused, format!("Run `{name}` in a terminal to sign in or see your limits")),
-            false => (FailureKind::Unavailable, format!("Check that `{name}` works in a terminal and is up to date")),
+            true => (
+                FailureKind::Refused,
+                format!("Run `{name}` in a terminal to sign in or see your limits"),
+            ),
+            false => (
+                FailureKind::Unavailable,
+                format!("Check that `{name}` works in a terminal and is up to date"),
+            ),
         };
         let error = one_line(&client.masks.mask(&error), 300);
-        Err(client.stop_on(Failure::new(kind, format!("{name} failed: {}", error.trim_end_matches('.')), cure)))
+        Err(client.stop_on(Failure::new(
+            kind,
+            format!("{name} failed: {}", error.trim_end_matches('.')),
+            cure,
+        )))
     }
 }

@@ -38,7 +38,18 @@ pub fn read(provider: Provider, output: &Output) -> Said {
 
 /// Whether running it again is useless until the user has signed in or a quota has renewed.
 pub fn needs_the_user(error: &str) -> bool {
-    let words = ["login", "log in", "sign in", "auth", "api key", "401", "403", "quota", "usage limit", "credit"];
+    let words = [
+        "login",
+        "log in",
+        "sign in",
+        "auth",
+        "api key",
+        "401",
+        "403",
+        "quota",
+        "usage limit",
+        "credit",
+    ];
     words.iter().any(|word| error.to_lowercase().contains(word))
 }
 
@@ -70,14 +81,19 @@ fn claude(event: &Value, said: &mut Said) {
     if event["type"] != "result" {
         return;
     }
-    let (usage, structured) = (&event["usage"], event.get("structured_output").filter(|it| it.is_object()));
+    let (usage, structured) =
+        (&event["usage"], event.get("structured_output").filter(|it| it.is_object()));
     said.text = structured.map(Value::to_string).or(text(&event["result"])).unwrap_or_default();
     let tokens = &mut said.tokens;
     tokens.cache_read = count(&usage["cache_read_input_tokens"]);
-    tokens.input = count(&usage["input_tokens"]) + count(&usage["cache_creation_input_tokens"]) + tokens.cache_read;
+    tokens.input = count(&usage["input_tokens"])
+        + count(&usage["cache_creation_input_tokens"])
+        + tokens.cache_read;
     tokens.output = count(&usage["output_tokens"]);
     if event["is_error"] == true || event["subtype"] != "success" {
-        said.error = text(&event["errors"][0]).or(text(&event["result"])).or(Some(event["subtype"].to_string()));
+        said.error = text(&event["errors"][0])
+            .or(text(&event["result"]))
+            .or(Some(event["subtype"].to_string()));
     }
 }
 
@@ -94,7 +110,9 @@ fn codex(event: &Value, said: &mut Said) {
             said.tokens.output += count(&event["usage"]["output_tokens"]);
         }
         "turn.failed" | "error" => {
-            said.error = text(&event["error"]["message"]).or(text(&event["message"])).or(Some(event.to_string()));
+            said.error = text(&event["error"]["message"])
+                .or(text(&event["message"]))
+                .or(Some(event.to_string()));
         }
         _ => {}
     }
@@ -103,7 +121,9 @@ fn codex(event: &Value, said: &mut Said) {
 fn gemini(event: &Value, said: &mut Said) {
     said.text.extend(text(&event["response"]));
     said.error = said.error.take().or(text(&event["error"]["message"]));
-    for tokens in event["stats"]["models"].as_object().into_iter().flatten().map(|(_, it)| &it["tokens"]) {
+    for tokens in
+        event["stats"]["models"].as_object().into_iter().flatten().map(|(_, it)| &it["tokens"])
+    {
         said.tokens.input += count(&tokens["prompt"]);
         said.tokens.cache_read += count(&tokens["cached"]);
         said.tokens.output += count(&tokens["candidates"]) + count(&tokens["thoughts"]);

@@ -13,12 +13,18 @@ fn declared(text: &Source, keyword: &str) -> Option<String> {
 pub(super) fn uses(gone: &Gone, user: &User) -> Vec<Span> {
     let (home, package) = (folder(gone.path), declared(gone.old, "package "));
     let found = if folder(user.path) == home && declared(user.text, "package ") == package {
-        let has_dot_import = user.nodes(&["import_spec"]).iter().any(|it| user.field(*it, "name") == ".");
+        let has_dot_import =
+            user.nodes(&["import_spec"]).iter().any(|it| user.field(*it, "name") == ".");
         if has_dot_import { Vec::new() } else { calls(user, gone.name) }
     } else {
         let wanted = import_path(gone).map(|path| format!("\"{path}\""));
-        let imports = user.nodes(&["import_spec"]).into_iter().filter(|it| Some(user.field(*it, "path")) == wanted.as_deref());
-        let names = imports.filter_map(|it| Some(user.field(it, "name").to_string()).filter(|it| !it.is_empty()).or(package.clone()));
+        let imports = user
+            .nodes(&["import_spec"])
+            .into_iter()
+            .filter(|it| Some(user.field(*it, "path")) == wanted.as_deref());
+        let names = imports.filter_map(|it| {
+            Some(user.field(it, "name").to_string()).filter(|it| !it.is_empty()).or(package.clone())
+        });
         user.members("selector_expression", &names.collect::<Vec<_>>(), ".", gone.name)
     };
     // `min` and `max` became built in, and are removed for that reason.
@@ -27,17 +33,25 @@ pub(super) fn uses(gone: &Gone, user: &User) -> Vec<Span> {
 }
 
 fn calls(user: &User, name: &str) -> Vec<Span> {
-    let called = user.nodes(&["call_expression"]).into_iter().filter_map(|it| it.child_by_field_name("function"));
+    let called = user
+        .nodes(&["call_expression"])
+        .into_iter()
+        .filter_map(|it| it.child_by_field_name("function"));
     called.filter(|node| user.text(*node) == name).map(|node| node.byte_range()).collect()
 }
 
 /// Any file of the package may declare it. Whatever is not a plain call might be that.
 fn is_declared_in_package(gone: &Gone) -> bool {
     let Ok(pattern) = Pattern::words(&[gone.name]) else { return true };
-    let in_package = |path: &RepoPath| folder(path) == folder(gone.path) && path.extension() == "go";
+    let in_package =
+        |path: &RepoPath| folder(path) == folder(gone.path) && path.extension() == "go";
     gone.snapshot.search(&pattern, in_package, usize::MAX).iter().any(|hit| {
-        let user = User { path: &hit.path, text: &hit.text, outline: &Outline::of(&hit.path, &hit.text) };
-        let names = user.nodes(&["identifier", "type_identifier"]).into_iter().filter(|it| user.text(*it) == gone.name);
+        let user =
+            User { path: &hit.path, text: &hit.text, outline: &Outline::of(&hit.path, &hit.text) };
+        let names = user
+            .nodes(&["identifier", "type_identifier"])
+            .into_iter()
+            .filter(|it| user.text(*it) == gone.name);
         names.count() > calls(&user, gone.name).len()
     })
 }

@@ -8,8 +8,15 @@ use crate::text::Span;
 pub(super) fn uses(gone: &Gone, user: &User) -> Vec<Span> {
     let Some(stem) = gone.path.as_str().strip_suffix(".py") else { return Vec::new() };
     let module = stem.strip_suffix("/__init__").unwrap_or(stem);
-    let is_dynamic = ["import *", "__getattr__", "globals()", "sys.modules"].iter().any(|it| gone.now.as_str().contains(it));
-    let mut others = [format!("{module}/__init__.py"), format!("{module}.py"), format!("{module}/{}.py", gone.name)].into_iter();
+    let is_dynamic = ["import *", "__getattr__", "globals()", "sys.modules"]
+        .iter()
+        .any(|it| gone.now.as_str().contains(it));
+    let mut others = [
+        format!("{module}/__init__.py"),
+        format!("{module}.py"),
+        format!("{module}/{}.py", gone.name),
+    ]
+    .into_iter();
     if is_dynamic || others.any(|path| path != gone.path.as_str() && gone.exists(&path)) {
         return Vec::new();
     }
@@ -17,7 +24,9 @@ pub(super) fn uses(gone: &Gone, user: &User) -> Vec<Span> {
     let (mut found, mut owners) = (Vec::new(), Vec::new());
     for import in user.nodes(&["import_statement", "import_from_statement"]) {
         // An import that may fail is guarded.
-        if std::iter::successors(import.parent(), Node::parent).any(|it| it.kind() == "try_statement") {
+        if std::iter::successors(import.parent(), Node::parent)
+            .any(|it| it.kind() == "try_statement")
+        {
             continue;
         }
         let from = user.field(import, "module_name");
@@ -36,8 +45,10 @@ pub(super) fn uses(gone: &Gone, user: &User) -> Vec<Span> {
     }
     // A variable or parameter of the module's name hides it.
     let binders = user.nodes(&["parameters", "assignment", "for_statement", "as_pattern_target"]);
-    let bound = binders.into_iter().map(|node| user.text(node.child_by_field_name("left").unwrap_or(node)));
-    let bound: Vec<_> = bound.flat_map(|text| text.split(|c: char| "(),:= *\n".contains(c))).collect();
+    let bound =
+        binders.into_iter().map(|node| user.text(node.child_by_field_name("left").unwrap_or(node)));
+    let bound: Vec<_> =
+        bound.flat_map(|text| text.split(|c: char| "(),:= *\n".contains(c))).collect();
     owners.retain(|owner| !bound.contains(&owner.as_str()));
     found.extend(user.members("attribute", &owners, ".", gone.name));
     found
@@ -48,13 +59,18 @@ fn names_module(gone: &Gone, user: &User, dotted: &str, module: &str) -> bool {
     let rest = dotted.trim_start_matches('.');
     let (dots, path) = (dotted.len() - rest.len(), rest.replace('.', "/"));
     if dots > 0 {
-        return join(folder(user.path), &("../".repeat(dots - 1) + &path)).as_deref() == Some(module);
+        return join(folder(user.path), &("../".repeat(dots - 1) + &path)).as_deref()
+            == Some(module);
     }
     // An absolute name starts at a folder that is no package itself.
-    let Some(root) = module.strip_suffix(&path).filter(|root| root.is_empty() || root.ends_with('/')) else {
+    let Some(root) =
+        module.strip_suffix(&path).filter(|root| root.is_empty() || root.ends_with('/'))
+    else {
         return false;
     };
     let beside = join(folder(user.path), &format!("{path}.py")).unwrap_or_default();
     let is_reachable = user.path.as_str().starts_with(root) || root == "src/" || path.contains('/');
-    is_reachable && !gone.exists(&format!("{root}__init__.py")) && (beside == gone.path.as_str() || !gone.exists(&beside))
+    is_reachable
+        && !gone.exists(&format!("{root}__init__.py"))
+        && (beside == gone.path.as_str() || !gone.exists(&beside))
 }

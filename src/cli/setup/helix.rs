@@ -22,7 +22,9 @@ fn file() -> Result<PathBuf> {
 }
 
 pub fn is_set_up() -> bool {
-    file().and_then(|file| read_text(&file)).is_ok_and(|text| text.contains("language-server.sidelong"))
+    file()
+        .and_then(|file| read_text(&file))
+        .is_ok_and(|text| text.contains("language-server.sidelong"))
 }
 
 pub async fn steps(is_undo: bool) -> Result<Vec<Step>> {
@@ -34,7 +36,10 @@ pub async fn steps(is_undo: bool) -> Result<Vec<Step>> {
         remove(&mut document);
     } else {
         let program = Editor::Helix.program().context("`hx` is not on PATH")?;
-        let own = languages(&mut document).with_context(invalid)?.iter().filter_map(|it| it.get("name")?.as_str());
+        let own = languages(&mut document)
+            .with_context(invalid)?
+            .iter()
+            .filter_map(|it| it.get("name")?.as_str());
         let present = present_servers(&program, own.map(String::from).collect()).await?;
         add(&mut document, present).with_context(invalid)?;
     }
@@ -46,24 +51,42 @@ pub async fn steps(is_undo: bool) -> Result<Vec<Step>> {
     })
 }
 
-async fn present_servers(program: &Path, mut names: BTreeSet<String>) -> Result<Vec<(String, Vec<String>)>> {
+async fn present_servers(
+    program: &Path,
+    mut names: BTreeSet<String>,
+) -> Result<Vec<(String, Vec<String>)>> {
     let colours = Regex::new("\x1b\\[[0-9;]*m")?;
     let health = async |arguments: &[&str]| {
-        let words: Vec<_> = [&*program.to_string_lossy(), "--health"].iter().chain(arguments).map(|it| it.to_string()).collect();
+        let words: Vec<_> = [&*program.to_string_lossy(), "--health"]
+            .iter()
+            .chain(arguments)
+            .map(|it| it.to_string())
+            .collect();
         anyhow::Ok(colours.replace_all(&output_of(&words).await?, "").into_owned())
     };
     // Helix's own table of languages cuts long names short. Its folders of queries do not.
     let general = health(&[]).await?;
-    let runtimes = general.lines().find_map(|line| line.strip_prefix("Runtime directories: ")).unwrap_or("");
-    let folders = runtimes.split(';').filter_map(|dir| Path::new(dir.trim()).join("queries").read_dir().ok());
-    names.extend(folders.flatten().flatten().filter_map(|entry| entry.file_name().into_string().ok()));
+    let runtimes =
+        general.lines().find_map(|line| line.strip_prefix("Runtime directories: ")).unwrap_or("");
+    let folders =
+        runtimes.split(';').filter_map(|dir| Path::new(dir.trim()).join("queries").read_dir().ok());
+    names.extend(
+        folders.flatten().flatten().filter_map(|entry| entry.file_name().into_string().ok()),
+    );
     // Commit messages and the like are not a repository's files.
-    names.retain(|name| !name.starts_with(['_', '-']) && !name.starts_with("git-") && name != "comment");
+    names.retain(|name| {
+        !name.starts_with(['_', '-']) && !name.starts_with("git-") && name != "comment"
+    });
 
     let reports = futures::stream::iter(names).map(async |name| {
-        let report = health(&[&name]).await.ok().filter(|report| report.starts_with("Configured language server"))?;
+        let report = health(&[&name])
+            .await
+            .ok()
+            .filter(|report| report.starts_with("Configured language server"))?;
         let listed = report.lines().skip(1).take_while(|line| line.starts_with(' '));
-        let servers = listed.filter_map(|line| Some(line.split_whitespace().nth(1)?.strip_suffix(':')?.to_string()));
+        let servers = listed.filter_map(|line| {
+            Some(line.split_whitespace().nth(1)?.strip_suffix(':')?.to_string())
+        });
         Some((name, servers.collect()))
     });
     let present: Vec<_> = reports.buffered(8).filter_map(std::future::ready).collect().await;
@@ -83,8 +106,10 @@ fn is_ours(server: &Value) -> bool {
 fn add(document: &mut DocumentMut, present: Vec<(String, Vec<String>)>) -> Result<()> {
     let mut holder = Table::new();
     holder.set_implicit(true);
-    let servers = document.entry("language-server").or_insert(Item::Table(holder)).as_table_like_mut();
-    let ours = Table::from_iter([("command", value(NAME)), ("args", value(Array::from_iter(["lsp"])))]);
+    let servers =
+        document.entry("language-server").or_insert(Item::Table(holder)).as_table_like_mut();
+    let ours =
+        Table::from_iter([("command", value(NAME)), ("args", value(Array::from_iter(["lsp"])))]);
     let servers = servers.context("`language-server` must be a table")?;
     if !servers.contains_key(NAME) {
         servers.insert(NAME, Item::Table(ours));
@@ -109,18 +134,33 @@ fn add(document: &mut DocumentMut, present: Vec<(String, Vec<String>)>) -> Resul
 }
 
 fn remove(document: &mut DocumentMut) {
-    document.get_mut("language-server").and_then(Item::as_table_like_mut).and_then(|servers| servers.remove(NAME));
-    let Some(languages) = document.get_mut("language").and_then(Item::as_array_of_tables_mut) else { return };
+    document
+        .get_mut("language-server")
+        .and_then(Item::as_table_like_mut)
+        .and_then(|servers| servers.remove(NAME));
+    let Some(languages) = document.get_mut("language").and_then(Item::as_array_of_tables_mut)
+    else {
+        return;
+    };
     let is_marked = |table: &Table| {
-        let suffix = table.get(SERVERS).and_then(Item::as_value).and_then(|list| list.decor().suffix()?.as_str());
+        let suffix = table
+            .get(SERVERS)
+            .and_then(Item::as_value)
+            .and_then(|list| list.decor().suffix()?.as_str());
         suffix == Some(MARK)
     };
-    let has_comment = |table: &Table| table.decor().prefix().and_then(|it| it.as_str()).is_some_and(|it| it.contains('#'));
+    let has_comment = |table: &Table| {
+        table.decor().prefix().and_then(|it| it.as_str()).is_some_and(|it| it.contains('#'))
+    };
     languages.retain(|table| !is_marked(table) || table.len() > 2 || has_comment(table));
     for table in languages.iter_mut() {
         if is_marked(table) {
             table.remove(SERVERS);
         }
-        table.get_mut(SERVERS).and_then(Item::as_array_mut).into_iter().for_each(|list| list.retain(|it| !is_ours(it)));
+        table
+            .get_mut(SERVERS)
+            .and_then(Item::as_array_mut)
+            .into_iter()
+            .for_each(|list| list.retain(|it| !is_ours(it)));
     }
 }

@@ -65,7 +65,10 @@ pub async fn setup(context: &Context, args: &SetupArgs) -> Result<()> {
         Step::Run(_) => true,
     });
     if steps.is_empty() {
-        terminal.print(&format!("Nothing to change: {name} is {}set up.", if args.undo { "not " } else { "" }));
+        terminal.print(&format!(
+            "Nothing to change: {name} is {}set up.",
+            if args.undo { "not " } else { "" }
+        ));
         return Ok(());
     }
     terminal.print_lines(&steps.iter().map(described).collect::<Vec<_>>().join("\n"));
@@ -76,7 +79,11 @@ pub async fn setup(context: &Context, args: &SetupArgs) -> Result<()> {
     for step in &steps {
         take(step).await?;
     }
-    let undo = if args.undo { String::new() } else { format!(" `sidelong setup {name} --undo` takes it back.") };
+    let undo = if args.undo {
+        String::new()
+    } else {
+        format!(" `sidelong setup {name} --undo` takes it back.")
+    };
     terminal.print(&format!("Done. Restart the editor.{undo}"));
     if !args.undo && find_program("sidelong").is_none() {
         terminal.warn("`sidelong` is not on PATH, where the editor will look for it.");
@@ -97,20 +104,34 @@ fn described(step: &Step) -> String {
     let old = read_text(file).unwrap_or_default();
     let (olds, news): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
     let lines = diff::hunks(&old, &new).into_iter().flat_map(|hunk| {
-        let signed = |sign: char, lines: &[&str]| lines.iter().map(|line| format!("\n  {sign} {line}")).collect::<Vec<_>>();
+        let signed = |sign: char, lines: &[&str]| {
+            lines.iter().map(|line| format!("\n  {sign} {line}")).collect::<Vec<_>>()
+        };
         [signed('-', &olds[hunk.old]), signed('+', &news[hunk.new])].concat()
     });
     let lines: Vec<_> = lines.collect();
-    let more = lines.len().checked_sub(MAX_DIFF_LINES + 1).map(|more| format!("\n  and {} more lines like these", more + 1));
-    format!("Change {}{}{}", file.display(), lines[..lines.len().min(MAX_DIFF_LINES)].concat(), more.unwrap_or_default())
+    let more = lines
+        .len()
+        .checked_sub(MAX_DIFF_LINES + 1)
+        .map(|more| format!("\n  and {} more lines like these", more + 1));
+    format!(
+        "Change {}{}{}",
+        file.display(),
+        lines[..lines.len().min(MAX_DIFF_LINES)].concat(),
+        more.unwrap_or_default()
+    )
 }
 
 async fn take(step: &Step) -> Result<()> {
     match step {
         // A settings file is often a link into a folder of dotfiles.
-        Step::Write(file, bytes) => replace_file(&dunce::canonicalize(file).unwrap_or(file.clone()), bytes)
-            .with_context(|| format!("cannot write {}", file.display())),
-        Step::Remove(file) => std::fs::remove_file(file).with_context(|| format!("cannot remove {}", file.display())),
+        Step::Write(file, bytes) => {
+            replace_file(&dunce::canonicalize(file).unwrap_or(file.clone()), bytes)
+                .with_context(|| format!("cannot write {}", file.display()))
+        }
+        Step::Remove(file) => {
+            std::fs::remove_file(file).with_context(|| format!("cannot remove {}", file.display()))
+        }
         Step::Run(words) => output_of(words).await.map(drop),
     }
 }
@@ -126,7 +147,8 @@ async fn output_of(words: &[String]) -> Result<String> {
 /// Empty for a file that is not there.
 pub fn read_text(file: &Path) -> Result<String> {
     match std::fs::read(file) {
-        Ok(bytes) => encoding::decode(&bytes).with_context(|| format!("{} is not a text file", file.display())),
+        Ok(bytes) => encoding::decode(&bytes)
+            .with_context(|| format!("{} is not a text file", file.display())),
         Err(_) if !file.exists() => Ok(String::new()),
         Err(error) => Err(error).with_context(|| format!("cannot read {}", file.display())),
     }
@@ -134,11 +156,16 @@ pub fn read_text(file: &Path) -> Result<String> {
 
 /// A release archive has the built extensions beside the binary.
 fn beside_binary(name: &str) -> Option<PathBuf> {
-    Some(dunce::canonicalize(std::env::current_exe().ok()?).ok()?.with_file_name(name)).filter(|path| path.exists())
+    Some(dunce::canonicalize(std::env::current_exe().ok()?).ok()?.with_file_name(name))
+        .filter(|path| path.exists())
 }
 
 /// Where programs keep their data: `~/.local/share`, or on Windows the local application data.
 fn data_dir() -> Result<PathBuf> {
-    let named = crate::config::variable(if cfg!(windows) { "LOCALAPPDATA" } else { "XDG_DATA_HOME" });
-    named.map_or_else(|| Ok(crate::config::home_dir()?.join(".local").join("share")), |dir| Ok(dir.into()))
+    let named =
+        crate::config::variable(if cfg!(windows) { "LOCALAPPDATA" } else { "XDG_DATA_HOME" });
+    named.map_or_else(
+        || Ok(crate::config::home_dir()?.join(".local").join("share")),
+        |dir| Ok(dir.into()),
+    )
 }

@@ -22,7 +22,8 @@ const FILES: [(&str, &str); 5] = plugin_files![
 ];
 
 fn site() -> Result<PathBuf> {
-    let name = variable("NVIM_APPNAME").unwrap_or("nvim".into()) + if cfg!(windows) { "-data" } else { "" };
+    let name = variable("NVIM_APPNAME").unwrap_or("nvim".into())
+        + if cfg!(windows) { "-data" } else { "" };
     Ok(data_dir()?.join(name).join("site"))
 }
 

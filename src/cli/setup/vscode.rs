@@ -7,13 +7,17 @@ use super::{Editor, SetupArgs, Step, beside_binary, output_of};
 const EXTENSION: &str = "sidelong.sidelong";
 
 fn command(arguments: &[&str]) -> Result<Vec<String>> {
-    let program = Editor::Vscode.program().context("`code` is not on PATH. In VS Code, run \"Shell Command: Install 'code' command in PATH\"")?;
+    let program = Editor::Vscode.program().context(
+        "`code` is not on PATH. In VS Code, run \"Shell Command: Install 'code' command in PATH\"",
+    )?;
     Ok([&*program.to_string_lossy()].iter().chain(arguments).map(|word| word.to_string()).collect())
 }
 
 pub async fn is_set_up() -> bool {
     let Ok(words) = command(&["--list-extensions"]) else { return false };
-    output_of(&words).await.is_ok_and(|listing| listing.lines().any(|line| line.trim() == EXTENSION))
+    output_of(&words)
+        .await
+        .is_ok_and(|listing| listing.lines().any(|line| line.trim() == EXTENSION))
 }
 
 pub async fn steps(args: &SetupArgs) -> Result<Vec<Step>> {
@@ -27,7 +31,11 @@ pub async fn steps(args: &SetupArgs) -> Result<Vec<Step>> {
                 "sidelong.vsix is not beside this binary. Run `npm ci && npm run package` in editors/vscode \
                  of sidelong's source, and pass the file with --from",
             )?;
-            command(&["--install-extension", &std::path::absolute(package)?.to_string_lossy(), "--force"])?
+            command(&[
+                "--install-extension",
+                &std::path::absolute(package)?.to_string_lossy(),
+                "--force",
+            ])?
         }
     };
     Ok(vec![Step::Run(words)])

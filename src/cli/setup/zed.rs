@@ -23,17 +23,25 @@ pub fn is_set_up() -> bool {
 
 pub fn steps(args: &SetupArgs) -> Result<Vec<Step>> {
     let folder = folder()?;
-    anyhow::ensure!(!folder.is_symlink(), "it is installed as a dev extension. Manage it in Zed's Extensions view");
+    anyhow::ensure!(
+        !folder.is_symlink(),
+        "it is installed as a dev extension. Manage it in Zed's Extensions view"
+    );
     if args.undo {
         return Ok(FILES.map(|name| Step::Remove(folder.join(name))).into());
     }
-    let built = args.from.clone().or_else(|| beside_binary("zed-extension")).or(is_set_up().then(|| folder.clone()));
+    let built = args
+        .from
+        .clone()
+        .or_else(|| beside_binary("zed-extension"))
+        .or(is_set_up().then(|| folder.clone()));
     let built = built.context(
         "the built extension is not beside this binary. In Zed, run `zed: install dev extension` and choose \
          editors/zed in sidelong's source; or pass --from with the zed-extension folder of a release",
     )?;
     let copy = |name| {
-        let bytes = std::fs::read(built.join(name)).with_context(|| format!("{} has no {name}", built.display()))?;
+        let bytes = std::fs::read(built.join(name))
+            .with_context(|| format!("{} has no {name}", built.display()))?;
         Ok(Step::Write(folder.join(name), bytes))
     };
     FILES.into_iter().map(copy).collect()

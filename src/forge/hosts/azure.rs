@@ -54,16 +54,28 @@ impl Azure {
 #[async_trait]
 impl Forge for Azure {
     async fn me(&self) -> Result<User> {
-        Ok(user(&self.api.get("/_apis/connectionData").await?["authenticatedUser"], "id", "providerDisplayName"))
+        Ok(user(
+            &self.api.get("/_apis/connectionData").await?["authenticatedUser"],
+            "id",
+            "providerDisplayName",
+        ))
     }
 
     async fn find(&self, branch: &str) -> Result<Option<u64>> {
-        let search = format!("searchCriteria.status=active&searchCriteria.sourceRefName={}", encoded(&format!("refs/heads/{branch}")));
-        Ok(self.api.get(&format!("{}/pullrequests?{search}&{VERSION}", self.route)).await?["value"][0]["pullRequestId"].as_u64())
+        let search = format!(
+            "searchCriteria.status=active&searchCriteria.sourceRefName={}",
+            encoded(&format!("refs/heads/{branch}"))
+        );
+        Ok(self.api.get(&format!("{}/pullrequests?{search}&{VERSION}", self.route)).await?["value"]
+            [0]["pullRequestId"]
+            .as_u64())
     }
 
     async fn read(&self, number: u64) -> Result<PullRequest> {
-        let (pr, iterations) = (self.api.get(&self.route(number, "")).await?, self.api.get(&self.route(number, "/iterations")).await?);
+        let (pr, iterations) = (
+            self.api.get(&self.route(number, "")).await?,
+            self.api.get(&self.route(number, "/iterations")).await?,
+        );
         let last = list(&iterations["value"]).last().context("the pull request has no commits")?;
         let base = last.get("targetRefCommit").unwrap_or(&last["commonRefCommit"]);
         Ok(PullRequest {
@@ -85,7 +97,9 @@ impl Forge for Azure {
     async fn comments(&self, pr: &PullRequest) -> Result<Vec<Comment>> {
         let threads = self.api.get(&self.route(pr.number, "/threads")).await?;
         let threads = list(&threads["value"]).iter().filter(|thread| thread["isDeleted"] != true);
-        let all = threads.flat_map(|thread| list(&thread["comments"]).iter().map(move |comment| (thread, comment)));
+        let all = threads.flat_map(|thread| {
+            list(&thread["comments"]).iter().map(move |comment| (thread, comment))
+        });
         let comments = all.filter(|(_, it)| it["isDeleted"] != true && it["commentType"] != "system").map(|(thread, comment)| {
             let (at, made_in) = (&thread["threadContext"], &thread["pullRequestThreadContext"]["iterationContext"]["secondComparingIteration"]);
             let iteration = list(&pr.own["iterations"]).iter().find(|it| it["id"] == *made_in).unwrap_or(&Value::Null);
@@ -107,11 +121,19 @@ impl Forge for Azure {
 
     /// Closed, since an active thread can block the merge.
     async fn comment(&self, pr: &PullRequest, body: &str) -> Result<()> {
-        self.api.write(Method::POST, &self.route(pr.number, "/threads"), json!({"comments": first_comment(body), "status": "closed"})).await
+        self.api
+            .write(
+                Method::POST,
+                &self.route(pr.number, "/threads"),
+                json!({"comments": first_comment(body), "status": "closed"}),
+            )
+            .await
     }
 
     async fn edit(&self, pr: &PullRequest, comment: &Comment, body: &str) -> Result<()> {
-        self.api.write(Method::PATCH, &self.comment_route(pr, comment), json!({"content": body})).await
+        self.api
+            .write(Method::PATCH, &self.comment_route(pr, comment), json!({"content": body}))
+            .await
     }
 
     async fn delete(&self, pr: &PullRequest, comment: &Comment) -> Result<()> {
@@ -120,11 +142,23 @@ impl Forge for Azure {
 
     async fn reply(&self, pr: &PullRequest, to: &Comment, body: &str) -> Result<()> {
         let route = self.route(pr.number, &format!("/threads/{}/comments", to.thread));
-        self.api.write(Method::POST, &route, json!({"parentCommentId": 1, "content": body, "commentType": 1})).await
+        self.api
+            .write(
+                Method::POST,
+                &route,
+                json!({"parentCommentId": 1, "content": body, "commentType": 1}),
+            )
+            .await
     }
 
     async fn resolve(&self, pr: &PullRequest, comment: &Comment) -> Result<()> {
-        self.api.write(Method::PATCH, &self.route(pr.number, &format!("/threads/{}", comment.thread)), json!({"status": "fixed"})).await
+        self.api
+            .write(
+                Method::PATCH,
+                &self.route(pr.number, &format!("/threads/{}", comment.thread)),
+                json!({"status": "fixed"}),
+            )
+            .await
     }
 
     async fn inline(&self, pr: &PullRequest, comment: &Inline) -> Result<()> {
@@ -136,18 +170,37 @@ impl Forge for Azure {
             format!("{side}FileStart"): {"line": comment.lines.start + 1, "offset": 1},
             format!("{side}FileEnd"): {"line": comment.lines.end, "offset": comment.last_length + 1},
         });
-        let iterations = json!({"firstComparingIteration": iteration, "secondComparingIteration": iteration});
+        let iterations =
+            json!({"firstComparingIteration": iteration, "secondComparingIteration": iteration});
         let thread = json!({"comments": first_comment(&comment.body), "status": "active", "threadContext": context,
             "pullRequestThreadContext": {"changeTrackingId": pr.own["changes"][&path], "iterationContext": iterations}});
         self.api.write(Method::POST, &self.route(pr.number, "/threads"), thread).await
     }
 
-    async fn verdict(&self, pr: &PullRequest, me: &User, approves: Option<bool>, _: &str) -> Result<()> {
+    async fn verdict(
+        &self,
+        pr: &PullRequest,
+        me: &User,
+        approves: Option<bool>,
+        _: &str,
+    ) -> Result<()> {
         let vote = approves.map_or(0, |approves| if approves { 10 } else { -5 });
-        self.api.write(Method::PUT, &self.route(pr.number, &format!("/reviewers/{}", encoded(&me.id))), json!({"vote": vote})).await
+        self.api
+            .write(
+                Method::PUT,
+                &self.route(pr.number, &format!("/reviewers/{}", encoded(&me.id))),
+                json!({"vote": vote}),
+            )
+            .await
     }
 
-    async fn status(&self, pr: &PullRequest, name: &str, state: CheckState, text: &str) -> Result<()> {
+    async fn status(
+        &self,
+        pr: &PullRequest,
+        name: &str,
+        state: CheckState,
+        text: &str,
+    ) -> Result<()> {
         let state = ["pending", "succeeded", "failed", "error"][state as usize];
         let status = json!({"state": state, "description": crate::text::clip(text, 250), "iterationId": pr.own["iteration"],
             "context": {"name": name, "genre": "review"}});

@@ -39,19 +39,37 @@ impl Bitbucket {
 impl Forge for Bitbucket {
     async fn me(&self) -> Result<User> {
         // A repository's access token is no user and may not ask. It learns its id from a comment.
-        Ok(unless(self.0.get("/user").await, &[403])?.map(|me| user(&me, "uuid", "display_name")).unwrap_or_default())
+        Ok(unless(self.0.get("/user").await, &[403])?
+            .map(|me| user(&me, "uuid", "display_name"))
+            .unwrap_or_default())
     }
 
     async fn me_by_comment(&self, pr: &PullRequest) -> Result<User> {
-        let comment = self.0.post(&self.route(pr, "/comments"), json!({"content": {"raw": "Reviewing."}, "pending": true})).await?;
-        self.0.write(Method::DELETE, &self.route(pr, &format!("/comments/{}", comment["id"])), Value::Null).await?;
+        let comment = self
+            .0
+            .post(
+                &self.route(pr, "/comments"),
+                json!({"content": {"raw": "Reviewing."}, "pending": true}),
+            )
+            .await?;
+        self.0
+            .write(
+                Method::DELETE,
+                &self.route(pr, &format!("/comments/{}", comment["id"])),
+                Value::Null,
+            )
+            .await?;
         Ok(user(&comment["user"], "uuid", "display_name"))
     }
 
     async fn find(&self, branch: &str) -> Result<Option<u64>> {
         let query = encoded(&format!("source.branch.name={} AND state=\"OPEN\"", json!(branch)));
-        let (me, open) = (self.me().await?, self.pages(format!("{}/pullrequests?q={query}", self.1)).await?);
-        let is_own = |it: &&Value| it["source"]["repository"]["full_name"] == it["destination"]["repository"]["full_name"] || it["author"]["uuid"] == *me.id;
+        let (me, open) =
+            (self.me().await?, self.pages(format!("{}/pullrequests?q={query}", self.1)).await?);
+        let is_own = |it: &&Value| {
+            it["source"]["repository"]["full_name"] == it["destination"]["repository"]["full_name"]
+                || it["author"]["uuid"] == *me.id
+        };
         Ok(open.iter().find(is_own).and_then(|it| it["id"].as_u64()))
     }
 
@@ -68,23 +86,35 @@ impl Forge for Bitbucket {
             head: text(&source["commit"]["hash"]),
             base: text(&destination["commit"]["hash"]),
             target: text(&destination["branch"]["name"]),
-            head_ref: (format!("refs/heads/{}", text(&source["branch"]["name"])), source["repository"]["full_name"].as_str().map(String::from)),
+            head_ref: (
+                format!("refs/heads/{}", text(&source["branch"]["name"])),
+                source["repository"]["full_name"].as_str().map(String::from),
+            ),
             ..PullRequest::default()
         })
     }
 
     async fn comments(&self, pr: &PullRequest) -> Result<Vec<Comment>> {
         let mut all = Vec::<Comment>::new();
-        for comment in self.pages(self.route(pr, "/comments?pagelen=100")).await?.iter().filter(|it| it["deleted"] != true) {
+        for comment in self
+            .pages(self.route(pr, "/comments?pagelen=100"))
+            .await?
+            .iter()
+            .filter(|it| it["deleted"] != true)
+        {
             let (id, at) = (text(&comment["id"]), &comment["inline"]);
             let parent = all.iter().find(|it| it.id == text(&comment["parent"]["id"]));
-            let on = |side, first: &str, last: &str| place(&at["path"], side, [&at[first], &at[last]], &Value::Null);
+            let on = |side, first: &str, last: &str| {
+                place(&at["path"], side, [&at[first], &at[last]], &Value::Null)
+            };
             all.push(Comment {
                 thread: parent.map_or(id.clone(), |parent| parent.thread.clone()),
                 id,
                 author: user(&comment["user"], "uuid", "display_name"),
                 body: text(&comment["content"]["raw"]),
-                place: on(Side::New, "start_to", "to").or(on(Side::Old, "start_from", "from")).filter(|_| at["outdated"] != true),
+                place: on(Side::New, "start_to", "to")
+                    .or(on(Side::Old, "start_from", "from"))
+                    .filter(|_| at["outdated"] != true),
                 is_resolved: comment["resolution"].is_object(),
             });
         }
@@ -96,11 +126,23 @@ impl Forge for Bitbucket {
     }
 
     async fn edit(&self, pr: &PullRequest, comment: &Comment, body: &str) -> Result<()> {
-        self.0.write(Method::PUT, &self.route(pr, &format!("/comments/{}", comment.id)), json!({"content": {"raw": body}})).await
+        self.0
+            .write(
+                Method::PUT,
+                &self.route(pr, &format!("/comments/{}", comment.id)),
+                json!({"content": {"raw": body}}),
+            )
+            .await
     }
 
     async fn delete(&self, pr: &PullRequest, comment: &Comment) -> Result<()> {
-        self.0.write(Method::DELETE, &self.route(pr, &format!("/comments/{}", comment.id)), Value::Null).await
+        self.0
+            .write(
+                Method::DELETE,
+                &self.route(pr, &format!("/comments/{}", comment.id)),
+                Value::Null,
+            )
+            .await
     }
 
     async fn reply(&self, pr: &PullRequest, to: &Comment, body: &str) -> Result<()> {
@@ -121,8 +163,15 @@ impl Forge for Bitbucket {
         self.add(pr, &comment.body, json!({"inline": inline})).await
     }
 
-    async fn verdict(&self, pr: &PullRequest, _: &User, approves: Option<bool>, _: &str) -> Result<()> {
-        let route = |approves| self.route(pr, if approves { "/approve" } else { "/request-changes" });
+    async fn verdict(
+        &self,
+        pr: &PullRequest,
+        _: &User,
+        approves: Option<bool>,
+        _: &str,
+    ) -> Result<()> {
+        let route =
+            |approves| self.route(pr, if approves { "/approve" } else { "/request-changes" });
         for other in [true, false].into_iter().filter(|it| Some(*it) != approves) {
             unless(self.0.write(Method::DELETE, &route(other), Value::Null).await, &[400, 404])?;
         }
@@ -130,9 +179,17 @@ impl Forge for Bitbucket {
         unless(self.0.write(Method::POST, &route(approves), Value::Null).await, &[409]).map(drop)
     }
 
-    async fn status(&self, pr: &PullRequest, name: &str, state: CheckState, text: &str) -> Result<()> {
+    async fn status(
+        &self,
+        pr: &PullRequest,
+        name: &str,
+        state: CheckState,
+        text: &str,
+    ) -> Result<()> {
         let state = ["INPROGRESS", "SUCCESSFUL", "FAILED", "FAILED"][state as usize];
         let status = json!({"key": name, "name": name, "state": state, "url": pr.url, "description": crate::text::clip(text, 250)});
-        self.0.write(Method::POST, &format!("{}/commit/{}/statuses/build", self.1, pr.head), status).await
+        self.0
+            .write(Method::POST, &format!("{}/commit/{}/statuses/build", self.1, pr.head), status)
+            .await
     }
 }

@@ -30,7 +30,13 @@ impl Gitea {
     }
 
     async fn review(&self, pr: &PullRequest, commit: &str, comments: Vec<Value>) -> Result<()> {
-        self.0.write(Method::POST, &self.reviews(pr), json!({"event": "COMMENT", "commit_id": commit, "comments": comments})).await
+        self.0
+            .write(
+                Method::POST,
+                &self.reviews(pr),
+                json!({"event": "COMMENT", "commit_id": commit, "comments": comments}),
+            )
+            .await
     }
 
     async fn own_reviews(&self, pr: &PullRequest, me: &User) -> Result<Vec<Value>> {
@@ -47,7 +53,11 @@ impl Forge for Gitea {
     }
 
     async fn find(&self, branch: &str) -> Result<Option<u64>> {
-        Ok(of_branch(&self.0.list(&format!("{}/pulls?state=open", self.1), PAGE).await?, branch, &self.me().await?))
+        Ok(of_branch(
+            &self.0.list(&format!("{}/pulls?state=open", self.1), PAGE).await?,
+            branch,
+            &self.me().await?,
+        ))
     }
 
     async fn read(&self, number: u64) -> Result<PullRequest> {
@@ -55,14 +65,30 @@ impl Forge for Gitea {
     }
 
     async fn comments(&self, pr: &PullRequest) -> Result<Vec<Comment>> {
-        let mut all: Vec<_> = self.0.list(&self.conversation(pr), PAGE).await?.iter().map(conversation_comment).collect();
+        let mut all: Vec<_> = self
+            .0
+            .list(&self.conversation(pr), PAGE)
+            .await?
+            .iter()
+            .map(conversation_comment)
+            .collect();
         let reviews = self.0.list(&self.reviews(pr), PAGE).await?;
-        for review in reviews.iter().filter(|it| it["comments_count"] != 0 && it["state"] != "PENDING") {
-            for comment in list(&self.0.get(&format!("{}/{}/comments", self.reviews(pr), review["id"])).await?) {
-                let on = |side, line: &Value| place(&comment["path"], side, [line, line], &review["commit_id"]);
+        for review in
+            reviews.iter().filter(|it| it["comments_count"] != 0 && it["state"] != "PENDING")
+        {
+            for comment in
+                list(&self.0.get(&format!("{}/{}/comments", self.reviews(pr), review["id"])).await?)
+            {
+                let on = |side, line: &Value| {
+                    place(&comment["path"], side, [line, line], &review["commit_id"])
+                };
                 all.push(Comment {
-                    thread: format!("{}:{}:{}", comment["path"], comment["position"], comment["original_position"]),
-                    place: on(Side::Old, &comment["original_position"]).or(on(Side::New, &comment["position"])),
+                    thread: format!(
+                        "{}:{}:{}",
+                        comment["path"], comment["position"], comment["original_position"]
+                    ),
+                    place: on(Side::Old, &comment["original_position"])
+                        .or(on(Side::New, &comment["position"])),
                     is_resolved: !comment["resolver"].is_null(),
                     ..conversation_comment(comment)
                 });
@@ -77,11 +103,23 @@ impl Forge for Gitea {
     }
 
     async fn edit(&self, _: &PullRequest, comment: &Comment, body: &str) -> Result<()> {
-        self.0.write(Method::PATCH, &format!("{}/issues/comments/{}", self.1, comment.id), json!({"body": body})).await
+        self.0
+            .write(
+                Method::PATCH,
+                &format!("{}/issues/comments/{}", self.1, comment.id),
+                json!({"body": body}),
+            )
+            .await
     }
 
     async fn delete(&self, _: &PullRequest, comment: &Comment) -> Result<()> {
-        self.0.write(Method::DELETE, &format!("{}/issues/comments/{}", self.1, comment.id), Value::Null).await
+        self.0
+            .write(
+                Method::DELETE,
+                &format!("{}/issues/comments/{}", self.1, comment.id),
+                Value::Null,
+            )
+            .await
     }
 
     async fn reply(&self, pr: &PullRequest, to: &Comment, body: &str) -> Result<()> {
@@ -96,7 +134,14 @@ impl Forge for Gitea {
 
     async fn resolve(&self, pr: &PullRequest, comment: &Comment) -> Result<()> {
         // The route exists from Gitea 1.26 on, and not in Forgejo.
-        let resolved = self.0.write(Method::POST, &format!("{}/pulls/comments/{}/resolve", self.1, comment.id), Value::Null).await;
+        let resolved = self
+            .0
+            .write(
+                Method::POST,
+                &format!("{}/pulls/comments/{}/resolve", self.1, comment.id),
+                Value::Null,
+            )
+            .await;
         match unless(resolved, &[403, 404, 405])? {
             Some(()) => Ok(()),
             None => self.edit(pr, comment, &publish::closed(&comment.body)).await,
@@ -104,11 +149,17 @@ impl Forge for Gitea {
     }
 
     async fn inline(&self, pr: &PullRequest, comment: &Inline) -> Result<()> {
-        self.review(pr, &pr.head, vec![position(comment.path.as_str(), comment.side, comment.lines.end, &comment.body)]).await
+        self.review(
+            pr,
+            &pr.head,
+            vec![position(comment.path.as_str(), comment.side, comment.lines.end, &comment.body)],
+        )
+        .await
     }
 
     async fn inline_together(&self, pr: &PullRequest, comments: &[Inline]) -> Result<bool> {
-        let comments = comments.iter().map(|it| position(it.path.as_str(), it.side, it.lines.end, &it.body));
+        let comments =
+            comments.iter().map(|it| position(it.path.as_str(), it.side, it.lines.end, &it.body));
         Ok(unless(self.review(pr, &pr.head, comments.collect()).await, &[422])?.is_some())
     }
 
@@ -116,31 +167,76 @@ impl Forge for Gitea {
         Ok(self.own_reviews(pr, me).await?.iter().any(|review| review["state"] == "PENDING"))
     }
 
-    async fn verdict(&self, pr: &PullRequest, me: &User, approves: Option<bool>, body: &str) -> Result<()> {
+    async fn verdict(
+        &self,
+        pr: &PullRequest,
+        me: &User,
+        approves: Option<bool>,
+        body: &str,
+    ) -> Result<()> {
         // GitHub's word, APPROVE, would be taken for a draft.
-        let mut event = approves.map(|approves| if approves { "APPROVED" } else { "REQUEST_CHANGES" });
-        for review in self.own_reviews(pr, me).await?.iter().filter(|review| review["body"] == body) {
-            match event.is_some_and(|event| review["state"] == event) && review["commit_id"] == *pr.head && review["dismissed"] != true {
+        let mut event =
+            approves.map(|approves| if approves { "APPROVED" } else { "REQUEST_CHANGES" });
+        for review in self.own_reviews(pr, me).await?.iter().filter(|review| review["body"] == body)
+        {
+            match event.is_some_and(|event| review["state"] == event)
+                && review["commit_id"] == *pr.head
+                && review["dismissed"] != true
+            {
                 true => event = None,
                 // Only an admin may dismiss a review, but its author may delete it.
-                false => self.0.write(Method::DELETE, &format!("{}/{}", self.reviews(pr), review["id"]), Value::Null).await?,
+                false => {
+                    self.0
+                        .write(
+                            Method::DELETE,
+                            &format!("{}/{}", self.reviews(pr), review["id"]),
+                            Value::Null,
+                        )
+                        .await?
+                }
             }
         }
         let Some(event) = event else { return Ok(()) };
-        self.0.write(Method::POST, &self.reviews(pr), json!({"event": event, "commit_id": pr.head, "body": body})).await
+        self.0
+            .write(
+                Method::POST,
+                &self.reviews(pr),
+                json!({"event": event, "commit_id": pr.head, "body": body}),
+            )
+            .await
     }
 
-    async fn status(&self, pr: &PullRequest, name: &str, state: CheckState, text: &str) -> Result<()> {
-        self.0.write(Method::POST, &format!("{}/statuses/{}", self.1, pr.head), commit_status(name, state, text)).await
+    async fn status(
+        &self,
+        pr: &PullRequest,
+        name: &str,
+        state: CheckState,
+        text: &str,
+    ) -> Result<()> {
+        self.0
+            .write(
+                Method::POST,
+                &format!("{}/statuses/{}", self.1, pr.head),
+                commit_status(name, state, text),
+            )
+            .await
     }
 
     async fn react(&self, pr: &PullRequest, _: &User, is_on: bool) -> Result<()> {
         let method = if is_on { Method::POST } else { Method::DELETE };
-        self.0.write(method, &format!("{}/issues/{}/reactions", self.1, pr.number), json!({"content": "eyes"})).await
+        self.0
+            .write(
+                method,
+                &format!("{}/issues/{}/reactions", self.1, pr.number),
+                json!({"content": "eyes"}),
+            )
+            .await
     }
 
     /// Those who can be assigned are the writers. The route for permissions is for admins only.
     async fn can_write(&self, user: &User) -> Result<bool> {
-        Ok(list(&self.0.get(&format!("{}/assignees", self.1)).await?).iter().any(|it| text(&it["id"]) == user.id))
+        Ok(list(&self.0.get(&format!("{}/assignees", self.1)).await?)
+            .iter()
+            .any(|it| text(&it["id"]) == user.id))
     }
 }

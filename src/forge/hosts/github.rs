@@ -14,7 +14,8 @@ const PAGE: &str = "per_page=100";
 const THREADS: &str = "query($owner: String!, $name: String!, $number: Int!, $after: String) { \
     repository(owner: $owner, name: $name) { pullRequest(number: $number) { reviewThreads(first: 100, after: $after) { \
     pageInfo { hasNextPage endCursor } nodes { id isResolved comments(first: 1) { nodes { databaseId } } } } } } }";
-const RESOLVE: &str = "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { id } } }";
+const RESOLVE: &str =
+    "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { id } } }";
 
 pub struct GitHub {
     pub api: Api,
@@ -43,12 +44,20 @@ pub fn pull_request(pr: &Value) -> PullRequest {
 
 pub fn conversation_comment(comment: &Value) -> Comment {
     let id = text(&comment["id"]);
-    Comment { thread: format!("c{id}"), id, author: user(&comment["user"], "id", "login"), body: text(&comment["body"]), ..Comment::default() }
+    Comment {
+        thread: format!("c{id}"),
+        id,
+        author: user(&comment["user"], "id", "login"),
+        body: text(&comment["body"]),
+        ..Comment::default()
+    }
 }
 
 /// Of forks with a branch of this name, the repository's own or else this account's is meant.
 pub fn of_branch(open: &[Value], branch: &str, me: &User) -> Option<u64> {
-    let is_own = |pr: &&Value| pr["head"]["repo"]["id"] == pr["base"]["repo"]["id"] || text(&pr["user"]["id"]) == me.id;
+    let is_own = |pr: &&Value| {
+        pr["head"]["repo"]["id"] == pr["base"]["repo"]["id"] || text(&pr["user"]["id"]) == me.id
+    };
     open.iter().filter(|pr| pr["head"]["ref"] == branch).find(is_own)?["number"].as_u64()
 }
 
@@ -61,7 +70,8 @@ fn position(comment: &Inline) -> Value {
     let side = if comment.side == Side::New { "RIGHT" } else { "LEFT" };
     let mut position = json!({"path": comment.path, "body": comment.body, "line": comment.lines.end, "side": side});
     if comment.lines.len() > 1 {
-        (position["start_line"], position["start_side"]) = (json!(comment.lines.start + 1), json!(side));
+        (position["start_line"], position["start_side"]) =
+            (json!(comment.lines.start + 1), json!(side));
     }
     position
 }
@@ -77,7 +87,8 @@ impl GitHub {
     }
 
     async fn query(&self, query: &str, variables: Value) -> Result<Value> {
-        let mut reply = self.api.post(&self.graphql, json!({"query": query, "variables": variables})).await?;
+        let mut reply =
+            self.api.post(&self.graphql, json!({"query": query, "variables": variables})).await?;
         if let Some(error) = reply["errors"][0]["message"].as_str() {
             bail!("GitHub refused a query: {error}");
         }
@@ -89,7 +100,12 @@ impl GitHub {
         let (owner, name) = self.repo.split_once('/').context("the repository has no owner")?;
         let (mut all, mut after) = (Vec::new(), Value::Null);
         for _ in 0..100 {
-            let data = self.query(THREADS, json!({"owner": owner, "name": name, "number": pr.number, "after": after})).await?;
+            let data = self
+                .query(
+                    THREADS,
+                    json!({"owner": owner, "name": name, "number": pr.number, "after": after}),
+                )
+                .await?;
             let threads = &data["repository"]["pullRequest"]["reviewThreads"];
             all.extend_from_slice(list(&threads["nodes"]));
             if threads["pageInfo"]["hasNextPage"] != true {
@@ -118,9 +134,15 @@ impl Forge for GitHub {
         match unless(self.api.get("/user").await, &[403])? {
             Some(me) => Ok(user(&me, "id", "login")),
             None => {
-                let login = text(&self.query("query { viewer { login } }", json!({})).await?["viewer"]["login"]);
+                let login = text(
+                    &self.query("query { viewer { login } }", json!({})).await?["viewer"]["login"],
+                );
                 let login = format!("{}[bot]", login.trim_end_matches("[bot]"));
-                Ok(user(&self.api.get(&format!("/users/{}", super::encoded(&login))).await?, "id", "login"))
+                Ok(user(
+                    &self.api.get(&format!("/users/{}", super::encoded(&login))).await?,
+                    "id",
+                    "login",
+                ))
             }
         }
     }
@@ -128,7 +150,11 @@ impl Forge for GitHub {
     async fn find(&self, branch: &str) -> Result<Option<u64>> {
         let me = self.me().await?;
         for owner in [self.repo.split('/').next().unwrap_or(""), &me.name] {
-            let route = format!("/repos/{}/pulls?state=open&head={}", self.repo, super::encoded(&format!("{owner}:{branch}")));
+            let route = format!(
+                "/repos/{}/pulls?state=open&head={}",
+                self.repo,
+                super::encoded(&format!("{owner}:{branch}"))
+            );
             if let Some(number) = of_branch(list(&self.api.get(&route).await?), branch, &me) {
                 return Ok(Some(number));
             }
@@ -143,15 +169,25 @@ impl Forge for GitHub {
     async fn comments(&self, pr: &PullRequest) -> Result<Vec<Comment>> {
         let conversation = self.api.list(&self.route("issues", pr, "/comments"), PAGE).await?;
         let inline = self.api.list(&self.route("pulls", pr, "/comments"), PAGE).await?;
-        let threads = if inline.is_empty() { Vec::new() } else { self.threads(pr).await.unwrap_or_default() };
+        let threads =
+            if inline.is_empty() { Vec::new() } else { self.threads(pr).await.unwrap_or_default() };
         let inline = inline.iter().map(|comment| {
-            let thread = text(comment.get("in_reply_to_id").filter(|it| !it.is_null()).unwrap_or(&comment["id"]));
+            let thread = text(
+                comment.get("in_reply_to_id").filter(|it| !it.is_null()).unwrap_or(&comment["id"]),
+            );
             let side = if comment["side"] == "LEFT" { Side::Old } else { Side::New };
-            let now = place(&comment["path"], side, [&comment["start_line"], &comment["line"]], &Value::Null);
+            let now = place(
+                &comment["path"],
+                side,
+                [&comment["start_line"], &comment["line"]],
+                &Value::Null,
+            );
             let then = [&comment["original_start_line"], &comment["original_line"]];
             Comment {
                 place: now.or(place(&comment["path"], side, then, &comment["original_commit_id"])),
-                is_resolved: threads.iter().any(|it| first_comment(it) == thread && it["isResolved"] == true),
+                is_resolved: threads
+                    .iter()
+                    .any(|it| first_comment(it) == thread && it["isResolved"] == true),
                 thread,
                 ..conversation_comment(comment)
             }
@@ -160,7 +196,9 @@ impl Forge for GitHub {
     }
 
     async fn comment(&self, pr: &PullRequest, body: &str) -> Result<()> {
-        self.api.write(Method::POST, &self.route("issues", pr, "/comments"), json!({"body": body})).await
+        self.api
+            .write(Method::POST, &self.route("issues", pr, "/comments"), json!({"body": body}))
+            .await
     }
 
     async fn edit(&self, _: &PullRequest, comment: &Comment, body: &str) -> Result<()> {
@@ -175,13 +213,22 @@ impl Forge for GitHub {
         if to.thread.starts_with('c') {
             return self.comment(pr, body).await;
         }
-        self.api.write(Method::POST, &self.route("pulls", pr, &format!("/comments/{}/replies", to.thread)), json!({"body": body})).await
+        self.api
+            .write(
+                Method::POST,
+                &self.route("pulls", pr, &format!("/comments/{}/replies", to.thread)),
+                json!({"body": body}),
+            )
+            .await
     }
 
     async fn resolve(&self, pr: &PullRequest, comment: &Comment) -> Result<()> {
         let resolve = async {
             let threads = self.threads(pr).await?;
-            let thread = threads.iter().find(|it| first_comment(it) == comment.thread).context("its thread is gone")?;
+            let thread = threads
+                .iter()
+                .find(|it| first_comment(it) == comment.thread)
+                .context("its thread is gone")?;
             self.query(RESOLVE, json!({"id": thread["id"]})).await
         };
         // Resolving needs the right to push, which a reviewer should not have.
@@ -199,24 +246,51 @@ impl Forge for GitHub {
 
     async fn inline_together(&self, pr: &PullRequest, comments: &[Inline]) -> Result<bool> {
         let comments: Vec<_> = comments.iter().map(position).collect();
-        let review = json!({"commit_id": pr.head, "event": "COMMENT", "body": "", "comments": comments});
-        Ok(unless(self.api.post(&self.route("pulls", pr, "/reviews"), review).await, &[422])?.is_some())
+        let review =
+            json!({"commit_id": pr.head, "event": "COMMENT", "body": "", "comments": comments});
+        Ok(unless(self.api.post(&self.route("pulls", pr, "/reviews"), review).await, &[422])?
+            .is_some())
     }
 
     async fn has_draft(&self, pr: &PullRequest, me: &User) -> Result<bool> {
         Ok(self.own_reviews(pr, me).await?.iter().any(|review| review["state"] == "PENDING"))
     }
 
-    async fn verdict(&self, pr: &PullRequest, me: &User, approves: Option<bool>, body: &str) -> Result<()> {
-        let names = |approves| if approves { ("APPROVE", "APPROVED") } else { ("REQUEST_CHANGES", "CHANGES_REQUESTED") };
+    async fn verdict(
+        &self,
+        pr: &PullRequest,
+        me: &User,
+        approves: Option<bool>,
+        body: &str,
+    ) -> Result<()> {
+        let names = |approves| {
+            if approves {
+                ("APPROVE", "APPROVED")
+            } else {
+                ("REQUEST_CHANGES", "CHANGES_REQUESTED")
+            }
+        };
         let mut is_given = false;
-        for review in self.own_reviews(pr, me).await?.iter().filter(|review| review["body"] == body) {
-            if approves.is_some_and(|it| review["state"] == names(it).1) && review["commit_id"] == *pr.head {
+        for review in self.own_reviews(pr, me).await?.iter().filter(|review| review["body"] == body)
+        {
+            if approves.is_some_and(|it| review["state"] == names(it).1)
+                && review["commit_id"] == *pr.head
+            {
                 is_given = true;
             } else if [true, false].iter().any(|it| review["state"] == names(*it).1) {
-                let route = self.route("pulls", pr, &format!("/reviews/{}/dismissals", review["id"]));
+                let route =
+                    self.route("pulls", pr, &format!("/reviews/{}/dismissals", review["id"]));
                 // Where only admins may dismiss, the new verdict still takes its place.
-                unless(self.api.write(Method::PUT, &route, json!({"message": "A newer review replaces this one."})).await, &[403, 422])?;
+                unless(
+                    self.api
+                        .write(
+                            Method::PUT,
+                            &route,
+                            json!({"message": "A newer review replaces this one."}),
+                        )
+                        .await,
+                    &[403, 422],
+                )?;
             }
         }
         let Some(approves) = approves.filter(|_| !is_given) else { return Ok(()) };
@@ -224,19 +298,38 @@ impl Forge for GitHub {
         self.api.write(Method::POST, &self.route("pulls", pr, "/reviews"), review).await
     }
 
-    async fn status(&self, pr: &PullRequest, name: &str, state: CheckState, text: &str) -> Result<()> {
-        self.api.write(Method::POST, &format!("/repos/{}/statuses/{}", self.repo, pr.head), commit_status(name, state, text)).await
+    async fn status(
+        &self,
+        pr: &PullRequest,
+        name: &str,
+        state: CheckState,
+        text: &str,
+    ) -> Result<()> {
+        self.api
+            .write(
+                Method::POST,
+                &format!("/repos/{}/statuses/{}", self.repo, pr.head),
+                commit_status(name, state, text),
+            )
+            .await
     }
 
     async fn react(&self, pr: &PullRequest, _: &User, is_on: bool) -> Result<()> {
         // Adding one that is there gives its id.
         let route = self.route("issues", pr, "/reactions");
         let reaction = self.api.post(&route, json!({"content": "eyes"})).await?;
-        if is_on { Ok(()) } else { self.api.write(Method::DELETE, &format!("{route}/{}", reaction["id"]), Value::Null).await }
+        if is_on {
+            Ok(())
+        } else {
+            self.api
+                .write(Method::DELETE, &format!("{route}/{}", reaction["id"]), Value::Null)
+                .await
+        }
     }
 
     async fn can_write(&self, user: &User) -> Result<bool> {
-        let route = format!("/repos/{}/collaborators/{}/permission", self.repo, super::encoded(&user.name));
+        let route =
+            format!("/repos/{}/collaborators/{}/permission", self.repo, super::encoded(&user.name));
         Ok(matches!(self.api.get(&route).await?["permission"].as_str(), Some("admin" | "write")))
     }
 }

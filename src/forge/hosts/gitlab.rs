@@ -29,9 +29,13 @@ impl GitLab {
     }
 
     async fn mutate(&self, pr: &PullRequest, name: &str) -> Result<()> {
-        let query = format!("mutation($path: ID!, $iid: String!) {{ result: {name}(input: {{projectPath: $path, iid: $iid}}) {{ errors }} }}");
+        let query = format!(
+            "mutation($path: ID!, $iid: String!) {{ result: {name}(input: {{projectPath: $path, iid: $iid}}) {{ errors }} }}"
+        );
         let reply = self.api.post(&self.graphql, json!({"query": query, "variables": {"path": self.repo, "iid": pr.number.to_string()}})).await?;
-        let error = reply["errors"][0]["message"].as_str().or(reply["data"]["result"]["errors"][0].as_str());
+        let error = reply["errors"][0]["message"]
+            .as_str()
+            .or(reply["data"]["result"]["errors"][0].as_str());
         ensure!(error.is_none(), "GitLab refused: {}", error.unwrap_or(""));
         Ok(())
     }
@@ -44,14 +48,26 @@ impl Forge for GitLab {
     }
 
     async fn find(&self, branch: &str) -> Result<Option<u64>> {
-        let (me, route) = (self.me().await?, format!("{}/merge_requests?state=opened&source_branch={}", self.project(), encoded(branch)));
-        let is_own = |it: &&Value| it["source_project_id"] == it["target_project_id"] || text(&it["author"]["id"]) == me.id;
+        let (me, route) = (
+            self.me().await?,
+            format!(
+                "{}/merge_requests?state=opened&source_branch={}",
+                self.project(),
+                encoded(branch)
+            ),
+        );
+        let is_own = |it: &&Value| {
+            it["source_project_id"] == it["target_project_id"] || text(&it["author"]["id"]) == me.id
+        };
         Ok(list(&self.api.get(&route).await?).iter().find(is_own).and_then(|it| it["iid"].as_u64()))
     }
 
     async fn read(&self, number: u64) -> Result<PullRequest> {
         let mr = self.api.get(&format!("{}/merge_requests/{number}", self.project())).await?;
-        let refs = mr.get("diff_refs").filter(|refs| refs.is_object()).context("GitLab has not made the diff yet. Try again")?;
+        let refs = mr
+            .get("diff_refs")
+            .filter(|refs| refs.is_object())
+            .context("GitLab has not made the diff yet. Try again")?;
         Ok(PullRequest {
             number,
             title: text(&mr["title"]),
@@ -70,19 +86,28 @@ impl Forge for GitLab {
 
     async fn comments(&self, pr: &PullRequest) -> Result<Vec<Comment>> {
         let discussions = self.api.list(&self.route(pr, "/discussions"), PAGE).await?;
-        let notes = discussions.iter().flat_map(|it| list(&it["notes"]).iter().map(move |note| (it, note)));
-        let comments = notes.filter(|(_, note)| note["system"] != true).map(|(discussion, note)| {
-            let at = &note["position"];
-            let on = |side, line: &str| place(&at["new_path"], side, [&at["line_range"]["start"][line], &at[line]], &at["head_sha"]);
-            Comment {
-                id: text(&note["id"]),
-                thread: text(&discussion["id"]),
-                author: user(&note["author"], "id", "username"),
-                body: text(&note["body"]),
-                place: on(Side::New, "new_line").or(on(Side::Old, "old_line")),
-                is_resolved: note["resolved"] == true,
-            }
-        });
+        let notes =
+            discussions.iter().flat_map(|it| list(&it["notes"]).iter().map(move |note| (it, note)));
+        let comments =
+            notes.filter(|(_, note)| note["system"] != true).map(|(discussion, note)| {
+                let at = &note["position"];
+                let on = |side, line: &str| {
+                    place(
+                        &at["new_path"],
+                        side,
+                        [&at["line_range"]["start"][line], &at[line]],
+                        &at["head_sha"],
+                    )
+                };
+                Comment {
+                    id: text(&note["id"]),
+                    thread: text(&discussion["id"]),
+                    author: user(&note["author"], "id", "username"),
+                    body: text(&note["body"]),
+                    place: on(Side::New, "new_line").or(on(Side::Old, "old_line")),
+                    is_resolved: note["resolved"] == true,
+                }
+            });
         Ok(comments.collect())
     }
 
@@ -91,36 +116,77 @@ impl Forge for GitLab {
     }
 
     async fn edit(&self, pr: &PullRequest, comment: &Comment, body: &str) -> Result<()> {
-        self.api.write(Method::PUT, &self.route(pr, &format!("/notes/{}", comment.id)), json!({"body": body})).await
+        self.api
+            .write(
+                Method::PUT,
+                &self.route(pr, &format!("/notes/{}", comment.id)),
+                json!({"body": body}),
+            )
+            .await
     }
 
     async fn delete(&self, pr: &PullRequest, comment: &Comment) -> Result<()> {
-        self.api.write(Method::DELETE, &self.route(pr, &format!("/notes/{}", comment.id)), Value::Null).await
+        self.api
+            .write(Method::DELETE, &self.route(pr, &format!("/notes/{}", comment.id)), Value::Null)
+            .await
     }
 
     async fn reply(&self, pr: &PullRequest, to: &Comment, body: &str) -> Result<()> {
-        self.api.write(Method::POST, &self.route(pr, &format!("/discussions/{}/notes", to.thread)), json!({"body": body})).await
+        self.api
+            .write(
+                Method::POST,
+                &self.route(pr, &format!("/discussions/{}/notes", to.thread)),
+                json!({"body": body}),
+            )
+            .await
     }
 
     async fn resolve(&self, pr: &PullRequest, comment: &Comment) -> Result<()> {
-        self.api.write(Method::PUT, &self.route(pr, &format!("/discussions/{}", comment.thread)), json!({"resolved": true})).await
+        self.api
+            .write(
+                Method::PUT,
+                &self.route(pr, &format!("/discussions/{}", comment.thread)),
+                json!({"resolved": true}),
+            )
+            .await
     }
 
     async fn inline(&self, pr: &PullRequest, comment: &Inline) -> Result<()> {
         let mut position = pr.own.clone();
         let line = if comment.side == Side::New { "new_line" } else { "old_line" };
-        let fields = [("position_type", json!("text")), ("old_path", json!(comment.old_path)), ("new_path", json!(comment.path))];
+        let fields = [
+            ("position_type", json!("text")),
+            ("old_path", json!(comment.old_path)),
+            ("new_path", json!(comment.path)),
+        ];
         // An unchanged line needs its number on both sides.
         let both = comment.unchanged_from.map(|old| ("old_line", json!(old + 1)));
-        for (name, value) in fields.into_iter().chain([(line, json!(comment.lines.end))]).chain(both) {
+        for (name, value) in
+            fields.into_iter().chain([(line, json!(comment.lines.end))]).chain(both)
+        {
             position[name] = value;
         }
-        self.api.write(Method::POST, &self.route(pr, "/discussions"), json!({"body": comment.body, "position": position})).await
+        self.api
+            .write(
+                Method::POST,
+                &self.route(pr, "/discussions"),
+                json!({"body": comment.body, "position": position}),
+            )
+            .await
     }
 
-    async fn verdict(&self, pr: &PullRequest, _: &User, approves: Option<bool>, _: &str) -> Result<()> {
+    async fn verdict(
+        &self,
+        pr: &PullRequest,
+        _: &User,
+        approves: Option<bool>,
+        _: &str,
+    ) -> Result<()> {
         if approves != Some(true) {
-            unless(self.api.write(Method::POST, &self.route(pr, "/unapprove"), Value::Null).await, &[401, 404])?;
+            unless(
+                self.api.write(Method::POST, &self.route(pr, "/unapprove"), Value::Null).await,
+                &[401, 404],
+            )?;
         }
         if approves == Some(false) {
             return self.mutate(pr, "mergeRequestRequestChanges").await;
@@ -128,16 +194,31 @@ impl Forge for GitLab {
         // It is refused when there is nothing to take back.
         let _ = self.mutate(pr, "mergeRequestDestroyRequestedChanges").await;
         match approves {
-            Some(_) => self.api.write(Method::POST, &self.route(pr, "/approve"), json!({"sha": pr.head})).await,
+            Some(_) => {
+                self.api
+                    .write(Method::POST, &self.route(pr, "/approve"), json!({"sha": pr.head}))
+                    .await
+            }
             None => Ok(()),
         }
     }
 
-    async fn status(&self, pr: &PullRequest, name: &str, state: CheckState, text: &str) -> Result<()> {
+    async fn status(
+        &self,
+        pr: &PullRequest,
+        name: &str,
+        state: CheckState,
+        text: &str,
+    ) -> Result<()> {
         let state = ["running", "success", "failed", "failed"][state as usize];
-        let status = json!({"state": state, "name": name, "description": crate::text::clip(text, 250)});
+        let status =
+            json!({"state": state, "name": name, "description": crate::text::clip(text, 250)});
         // The same state twice is refused.
-        unless(self.api.post(&format!("{}/statuses/{}", self.project(), pr.head), status).await, &[400]).map(drop)
+        unless(
+            self.api.post(&format!("{}/statuses/{}", self.project(), pr.head), status).await,
+            &[400],
+        )
+        .map(drop)
     }
 
     async fn react(&self, pr: &PullRequest, me: &User, is_on: bool) -> Result<()> {
@@ -145,13 +226,16 @@ impl Forge for GitLab {
         let all = self.api.list(&route, PAGE).await?;
         match all.iter().find(|it| it["name"] == "eyes" && text(&it["user"]["id"]) == me.id) {
             None if is_on => self.api.write(Method::POST, &route, json!({"name": "eyes"})).await,
-            Some(own) if !is_on => self.api.write(Method::DELETE, &format!("{route}/{}", own["id"]), Value::Null).await,
+            Some(own) if !is_on => {
+                self.api.write(Method::DELETE, &format!("{route}/{}", own["id"]), Value::Null).await
+            }
             _ => Ok(()),
         }
     }
 
     async fn can_write(&self, user: &User) -> Result<bool> {
-        let member = self.api.get(&format!("{}/members/all/{}", self.project(), encoded(&user.id))).await?;
+        let member =
+            self.api.get(&format!("{}/members/all/{}", self.project(), encoded(&user.id))).await?;
         Ok(member["access_level"].as_u64() >= Some(DEVELOPER))
     }
 }

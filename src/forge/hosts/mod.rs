@@ -16,33 +16,53 @@ use crate::config::{ForgeKind, Settings, variable};
 use crate::finding::Side;
 use crate::text::RepoPath;
 
-pub(super) fn connect(address: &Address, token: &str, settings: &Settings) -> Result<Box<dyn Forge>> {
+pub(super) fn connect(
+    address: &Address,
+    token: &str,
+    settings: &Settings,
+) -> Result<Box<dyn Forge>> {
     let (root, host) = (&address.root, address.host());
     let authorization = ("authorization", token::for_api(address, token));
     let api = |base: String| Api::new(base, authorization.clone(), settings);
     let repo = address.repo.split('/').map(encoded).collect::<Vec<_>>().join("/");
     Ok(match address.kind {
         ForgeKind::Github => {
-            let of_ci = variable("GITHUB_API_URL").filter(|_| address.is_configured && settings.forge_url.is_none());
-            let base = of_ci.unwrap_or_else(|| match host == "github.com" || host.ends_with(".ghe.com") {
-                true => format!("https://api.{host}"),
-                false => format!("{root}/api/v3"),
-            });
+            let of_ci = variable("GITHUB_API_URL")
+                .filter(|_| address.is_configured && settings.forge_url.is_none());
+            let base =
+                of_ci.unwrap_or_else(|| match host == "github.com" || host.ends_with(".ghe.com") {
+                    true => format!("https://api.{host}"),
+                    false => format!("{root}/api/v3"),
+                });
             let graphql = format!("{}/graphql", base.trim_end_matches("/v3"));
             Box::new(github::GitHub { api: api(base)?, graphql, repo })
         }
-        ForgeKind::Gitea => Box::new(gitea::Gitea(api(format!("{root}/api/v1"))?, format!("/repos/{repo}"))),
+        ForgeKind::Gitea => {
+            Box::new(gitea::Gitea(api(format!("{root}/api/v1"))?, format!("/repos/{repo}")))
+        }
         ForgeKind::Gitlab => {
-            let api = Api::new(format!("{root}/api/v4"), ("private-token", token.into()), settings)?;
-            Box::new(gitlab::GitLab { api, graphql: format!("{root}/api/graphql"), repo: address.repo.clone() })
+            let api =
+                Api::new(format!("{root}/api/v4"), ("private-token", token.into()), settings)?;
+            Box::new(gitlab::GitLab {
+                api,
+                graphql: format!("{root}/api/graphql"),
+                repo: address.repo.clone(),
+            })
         }
         ForgeKind::Bitbucket => {
             let base = if host == "bitbucket.org" { "https://api.bitbucket.org" } else { root };
-            Box::new(bitbucket::Bitbucket(api(format!("{base}/2.0"))?, format!("/repositories/{repo}")))
+            Box::new(bitbucket::Bitbucket(
+                api(format!("{base}/2.0"))?,
+                format!("/repositories/{repo}"),
+            ))
         }
         ForgeKind::Azure => {
             let route = format!("/{}", repo.replacen('/', "/_apis/git/repositories/", 1));
-            Box::new(azure::Azure { api: api(root.clone())?, route, web: address.clone_url(&address.repo) })
+            Box::new(azure::Azure {
+                api: api(root.clone())?,
+                route,
+                web: address.clone_url(&address.repo),
+            })
         }
     })
 }
@@ -73,5 +93,10 @@ fn user(value: &Value, id: &str, name: &str) -> User {
 fn place(path: &Value, side: Side, [first, last]: [&Value; 2], commit: &Value) -> Option<Place> {
     let number = |value: &Value| value.as_u64().filter(|line| *line > 0).map(|line| line as usize);
     let (path, end) = (RepoPath::new(path.as_str()?.trim_start_matches('/'))?, number(last)?);
-    Some(Place { path, side, lines: number(first).unwrap_or(end).min(end) - 1..end, commit: commit.as_str().map(String::from) })
+    Some(Place {
+        path,
+        side,
+        lines: number(first).unwrap_or(end).min(end) - 1..end,
+        commit: commit.as_str().map(String::from),
+    })
 }

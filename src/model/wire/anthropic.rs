@@ -33,8 +33,10 @@ impl Wire for Messages {
             without_gaps(json!({"name": tool.name, "description": tool.description,
                 "input_schema": tool.schema, "strict": strict}))
         });
-        let format =
-            conversation.schema.as_ref().map(|(_, schema)| json!({"type": "json_schema", "schema": schema}));
+        let format = conversation
+            .schema
+            .as_ref()
+            .map(|(_, schema)| json!({"type": "json_schema", "schema": schema}));
         let output = without_gaps(json!({"effort": request.effort, "format": format}));
         without_gaps(json!({
             "model": conversation.model,
@@ -55,8 +57,13 @@ impl Wire for Messages {
             match text(&block["type"]) {
                 "text" => turn.text.push_str(text(&block["text"])),
                 "tool_use" => {
-                    let call = call(&block["id"], &block["name"], streamed.as_ref().unwrap_or(&block["input"]));
-                    block["input"] = call.arguments.clone().ok().filter(Value::is_object).unwrap_or(json!({}));
+                    let call = call(
+                        &block["id"],
+                        &block["name"],
+                        streamed.as_ref().unwrap_or(&block["input"]),
+                    );
+                    block["input"] =
+                        call.arguments.clone().ok().filter(Value::is_object).unwrap_or(json!({}));
                     turn.calls.push(call);
                 }
                 _ => {}
@@ -125,7 +132,9 @@ fn fold(events: Vec<Value>) -> Whole {
         if let Some(reason) = message["stop_reason"].as_str().or(delta["stop_reason"].as_str()) {
             whole.stop_reason = reason.into();
         }
-        whole.blocks.extend(list(&message["content"]).iter().chain(event.get("content_block")).cloned());
+        whole
+            .blocks
+            .extend(list(&message["content"]).iter().chain(event.get("content_block")).cloned());
         if let Some(block) = whole.blocks.get_mut(count(&event["index"]) as usize) {
             for field in ["text", "thinking", "signature", "partial_json"] {
                 delta[field].as_str().inspect(|piece| append(block, field, piece));

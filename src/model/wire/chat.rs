@@ -132,7 +132,8 @@ fn fold_call(calls: &mut Vec<Value>, piece: &Value) {
         None => calls.len().checked_sub(1).filter(|_| piece["function"]["name"].is_null()),
     };
     let index = known.unwrap_or_else(|| {
-        calls.push(json!({"id": id, "type": "function", "function": {"name": "", "arguments": ""}}));
+        calls
+            .push(json!({"id": id, "type": "function", "function": {"name": "", "arguments": ""}}));
         calls.len() - 1
     });
     let (call, function) = (&mut calls[index], &piece["function"]);

@@ -49,12 +49,15 @@ impl Wire for GenerateContent {
 
     fn read(&self, events: Vec<Value>) -> Result<Answer, Value> {
         let last = |pointer: &str| events.iter().rev().find_map(|event| event.pointer(pointer));
-        let parts = events.iter().flat_map(|event| list(&event["candidates"][0]["content"]["parts"]));
+        let parts =
+            events.iter().flat_map(|event| list(&event["candidates"][0]["content"]["parts"]));
         let parts: Vec<_> = parts.filter(|part| **part != json!({"text": ""})).cloned().collect();
         let mut turn = Turn::default();
         for part in parts.iter().filter(|part| part["thought"] != true) {
             turn.text.push_str(text(&part["text"]));
-            turn.calls.extend(part.get("functionCall").map(|it| call(&it["id"], &it["name"], &it["args"])));
+            turn.calls.extend(
+                part.get("functionCall").map(|it| call(&it["id"], &it["name"], &it["args"])),
+            );
         }
         let reason = last("/promptFeedback/blockReason").or(last("/candidates/0/finishReason"));
         let ending = match reason.map(text) {

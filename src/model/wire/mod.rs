@@ -103,7 +103,8 @@ fn is_strict(schema: &Value) -> bool {
             && list(&schema["required"]).len() == fields.len()
             && fields.values().all(is_strict)
     };
-    let known = ["type", "description", "enum", "items", "properties", "required", "additionalProperties"];
+    let known =
+        ["type", "description", "enum", "items", "properties", "required", "additionalProperties"];
     schema.as_object().is_some_and(|all| all.keys().all(|key| known.contains(&key.as_str())))
         && (schema["type"] != "object" || fields.is_some_and(is_closed))
         && schema.get("items").is_none_or(is_strict)

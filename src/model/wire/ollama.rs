@@ -20,7 +20,8 @@ impl Wire for Ollama {
             Message::Results(results) => results.as_slice(),
             _ => &[],
         });
-        for (message, result) in messages.iter_mut().filter(|it| it["role"] == "tool").zip(results) {
+        for (message, result) in messages.iter_mut().filter(|it| it["role"] == "tool").zip(results)
+        {
             message["tool_name"] = result.name.clone().into();
         }
         let think = request.effort.map(|effort| match effort {
@@ -50,8 +51,12 @@ impl Wire for Ollama {
             }
             calls.extend_from_slice(list(&piece["tool_calls"]));
         }
-        let read = |raw: &Value| call(&raw["id"], &raw["function"]["name"], &raw["function"]["arguments"]);
-        let turn = Turn { text: text(&message["content"]).into(), calls: calls.iter().map(read).collect() };
+        let read =
+            |raw: &Value| call(&raw["id"], &raw["function"]["name"], &raw["function"]["arguments"]);
+        let turn = Turn {
+            text: text(&message["content"]).into(),
+            calls: calls.iter().map(read).collect(),
+        };
         message["tool_calls"] = calls.into();
         let last = events.iter().find(|event| event["done"] == true).unwrap_or(&Value::Null);
         let ending = match text(&last["done_reason"]) {

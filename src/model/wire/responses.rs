@@ -49,7 +49,8 @@ impl Wire for Responses {
     fn read(&self, events: Vec<Value>) -> Result<Answer, Value> {
         // The event that closes a stream holds the whole response.
         let mut responses = events.iter().map(|event| event.get("response").unwrap_or(event));
-        let is_final = |it: &&Value| matches!(text(&it["status"]), "completed" | "incomplete" | "failed");
+        let is_final =
+            |it: &&Value| matches!(text(&it["status"]), "completed" | "incomplete" | "failed");
         let Some(response) = responses.rfind(is_final) else { return Ok(Answer::default()) };
         if response["status"] == "failed" {
             return Err(json!({"error": response["error"]}));

@@ -39,11 +39,21 @@ impl Candidate {
     pub fn of(view: &View, it: &UnitView) -> Self {
         // Evidence is looked at again once the code that took its place is finished and reviewed.
         let findings = it.result.iter().flat_map(|result| &result.findings);
-        let due = findings.filter(|finding| it.rechecks.iter().any(|recheck| recheck.id == finding.id));
-        let cited = due.flat_map(|finding| &finding.evidence).filter_map(|evidence| view.file(&evidence.path));
-        let is_settled = cited.flat_map(|file| &file.units).all(|other| other.result.is_some() || other.coverage == super::Coverage::Skipped);
+        let due =
+            findings.filter(|finding| it.rechecks.iter().any(|recheck| recheck.id == finding.id));
+        let cited = due
+            .flat_map(|finding| &finding.evidence)
+            .filter_map(|evidence| view.file(&evidence.path));
+        let is_settled = cited
+            .flat_map(|file| &file.units)
+            .all(|other| other.result.is_some() || other.coverage == super::Coverage::Skipped);
         let unit = &it.unit;
-        Self { id: UnitId::of(unit), name: unit.name.clone(), lines: unit.new_lines.clone(), is_finished: unit.parses && is_settled }
+        Self {
+            id: UnitId::of(unit),
+            name: unit.name.clone(),
+            lines: unit.new_lines.clone(),
+            is_finished: unit.parses && is_settled,
+        }
     }
 }
 
@@ -100,7 +110,8 @@ impl Schedule {
     }
 
     pub fn configure(&mut self, settings: &Settings) {
-        (self.trigger, self.debounce) = (settings.trigger, Duration::from_millis(settings.debounce_ms));
+        (self.trigger, self.debounce) =
+            (settings.trigger, Duration::from_millis(settings.debounce_ms));
     }
 
     fn file(&mut self, path: &RepoPath) -> &mut File {
@@ -127,7 +138,8 @@ impl Schedule {
     /// `is_deliberate` is what the editor says of the save, if it says anything.
     pub fn saved(&mut self, path: &RepoPath, is_deliberate: Option<bool>, now: Time) {
         let file = self.file(path);
-        let typed = file.edited.map(|(at, _)| at).filter(|at| file.saved.is_none_or(|saved| saved <= *at));
+        let typed =
+            file.edited.map(|(at, _)| at).filter(|at| file.saved.is_none_or(|saved| saved <= *at));
         file.saved = Some(now);
         if let Some(delay) = typed.map(|at| now.saturating_sub(at)) {
             let looks_timed = self.last_save.is_some_and(|(at, last_delay)| {
@@ -144,7 +156,8 @@ impl Schedule {
 
     /// Takes the pending units of the text as it is after every event so far.
     pub fn observe(&mut self, candidates: Vec<Candidate>, now: Time) {
-        let known: HashMap<_, _> = self.waiting.drain(..).map(|it| (it.candidate.id, it.still_since)).collect();
+        let known: HashMap<_, _> =
+            self.waiting.drain(..).map(|it| (it.candidate.id, it.still_since)).collect();
         self.sent.retain(|_, at| now.saturating_sub(*at) <= OUTDATED_WITHIN);
         if now.saturating_sub(self.last_wasted) > CALM {
             self.patience = 1;
@@ -154,9 +167,11 @@ impl Schedule {
             let id = &candidate.id;
             let edited = self.files.get(&id.path).and_then(|file| file.edited);
             if !known.contains_key(id) && edited.is_some_and(|(_, line)| line.is_some()) {
-                has_wasted |= self.sent.remove(&(id.path.clone(), candidate.name.clone())).is_some();
+                has_wasted |=
+                    self.sent.remove(&(id.path.clone(), candidate.name.clone())).is_some();
             }
-            let still_since = known.get(id).copied().or(edited.map(|(at, _)| at)).unwrap_or(Time::ZERO);
+            let still_since =
+                known.get(id).copied().or(edited.map(|(at, _)| at)).unwrap_or(Time::ZERO);
             self.waiting.push(Waiting { candidate, still_since });
         }
         if has_wasted {
@@ -186,13 +201,17 @@ impl Schedule {
             return Some((at, at));
         };
         // Typing on a new line just below a unit is likely to become part of it.
-        let is_under_cursor = self.cursor.as_ref() == Some(path) && (candidate.lines.start..=candidate.lines.end).contains(&line);
+        let is_under_cursor = self.cursor.as_ref() == Some(path)
+            && (candidate.lines.start..=candidate.lines.end).contains(&line);
         Some(match is_under_cursor {
             true => {
                 let at = typed_at.max(*still_since) + self.debounce * self.patience;
                 (at, at)
             }
-            false => (*still_since + self.debounce * self.patience.min(PATIENCE_ELSEWHERE), *still_since + self.debounce),
+            false => (
+                *still_since + self.debounce * self.patience.min(PATIENCE_ELSEWHERE),
+                *still_since + self.debounce,
+            ),
         })
     }
 
@@ -205,8 +224,10 @@ impl Schedule {
         if self.next_due().is_none_or(|due| due > now) {
             return Vec::new();
         }
-        let is_ready = |waiting: &&Waiting| self.times(waiting).is_some_and(|(_, ready)| ready <= now);
-        let due: Vec<_> = self.waiting.iter().filter(is_ready).map(|it| it.candidate.clone()).collect();
+        let is_ready =
+            |waiting: &&Waiting| self.times(waiting).is_some_and(|(_, ready)| ready <= now);
+        let due: Vec<_> =
+            self.waiting.iter().filter(is_ready).map(|it| it.candidate.clone()).collect();
         self.sent.extend(due.iter().map(|it| ((it.id.path.clone(), it.name.clone()), now)));
         due.into_iter().map(|it| it.id).filter(|id| self.running.insert(id.clone())).collect()
     }

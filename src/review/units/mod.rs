@@ -169,7 +169,9 @@ fn hold_back_disturbed(units: &mut [Unit], old: &Side<'_>, new: &Side<'_>) {
         let (end, text) = (unit.new_lines.end, &unit.new);
         let indent = |line: usize| text.trimmed(line).start - text.line_start(line);
         unit.parses &= !strays.iter().any(|&start| {
-            start >= end && text.lines(end..start).trim().is_empty() && indent(start) > indent(unit.new_lines.start)
+            start >= end
+                && text.lines(end..start).trim().is_empty()
+                && indent(start) > indent(unit.new_lines.start)
         });
     }
 }

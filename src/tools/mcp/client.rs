@@ -51,7 +51,8 @@ pub async fn connect_all(
     limit: Duration,
 ) -> (Vec<Arc<dyn Tool>>, Vec<String>) {
     let attempts = servers.iter().map(|(name, server)| async move {
-        let tools = timeout(START_LIMIT.min(limit * 4), tools_of(name, server, root, masks, limit)).await;
+        let tools =
+            timeout(START_LIMIT.min(limit * 4), tools_of(name, server, root, masks, limit)).await;
         tools.context("it did not answer in time").flatten().map_err(|error| {
             masks.mask(&format!("Reviewing without the MCP server `{name}`: {error:#}"))
         })
@@ -86,7 +87,8 @@ async fn tools_of(
     };
     let mut listed = service.list_all_tools().await?;
     listed.sort_by(|a, b| a.name.cmp(&b.name));
-    let connection = Arc::new(Connection { service, _process: process, has_hung: false.into(), limit });
+    let connection =
+        Arc::new(Connection { service, _process: process, has_hung: false.into(), limit });
     let tools = listed.into_iter().take(MAX_TOOLS).map(|tool| {
         let full = format!("mcp_{name}_{}", tool.name);
         let allowed = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
@@ -104,7 +106,10 @@ async fn tools_of(
 }
 
 fn either_handshake() -> ClientLifecycleMode {
-    ClientLifecycleMode::Auto { preferred_versions: vec![ProtocolVersion::V_2026_07_28], legacy_version: None }
+    ClientLifecycleMode::Auto {
+        preferred_versions: vec![ProtocolVersion::V_2026_07_28],
+        legacy_version: None,
+    }
 }
 
 async fn start(
@@ -112,7 +117,8 @@ async fn start(
     root: &Path,
     expand: impl Fn(&String) -> Result<String>,
 ) -> Result<(RunningService<RoleClient, ()>, process::Tree)> {
-    let words: Vec<_> = [&server.command].into_iter().chain(&server.args).map(&expand).collect::<Result<_>>()?;
+    let words: Vec<_> =
+        [&server.command].into_iter().chain(&server.args).map(&expand).collect::<Result<_>>()?;
     let mut command = process::command(&words, root)?;
     command.env_clear().envs(process::allowed_environment(&[]));
     for (name, value) in &server.env {
@@ -134,8 +140,11 @@ async fn reach(
         headers.insert(name.parse::<HeaderName>()?, expand(value)?.parse()?);
     }
     // An event stream may be silent for as long as nobody asks anything.
-    let client = http::builder(&url, Duration::from_secs(86_400)).default_headers(headers).build()?;
-    if server.kind.eq_ignore_ascii_case("sse") || server.kind.is_empty() && url.path().ends_with("/sse") {
+    let client =
+        http::builder(&url, Duration::from_secs(86_400)).default_headers(headers).build()?;
+    if server.kind.eq_ignore_ascii_case("sse")
+        || server.kind.is_empty() && url.path().ends_with("/sse")
+    {
         return Ok(().serve(sse::connect(client, url).await?).await?);
     }
     let config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
@@ -165,7 +174,9 @@ impl Tool for RemoteTool {
         let result = result.map_err(|error| gone(&error.to_string()))?;
         let texts = result.content.iter().filter_map(|part| Some(part.as_text()?.text.clone()));
         let text = texts.reduce(|all, next| all + "\n" + &next);
-        let text = text.or(result.structured_content.map(|it| it.to_string())).unwrap_or("(No text.)".into());
+        let text = text
+            .or(result.structured_content.map(|it| it.to_string()))
+            .unwrap_or("(No text.)".into());
         if result.is_error == Some(true) { Err(text) } else { Ok(text) }
     }
 }

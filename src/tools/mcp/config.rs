@@ -37,7 +37,9 @@ pub fn read_config(text: &str) -> Result<BTreeMap<String, ServerConfig>> {
     }
     let File { mut servers } = serde_json::from_str(text).context("mcp.json is not valid")?;
     servers.retain(|_, server| !server.disabled);
-    if let Some((name, _)) = servers.iter().find(|(_, it)| it.command.is_empty() == it.url.is_empty()) {
+    if let Some((name, _)) =
+        servers.iter().find(|(_, it)| it.command.is_empty() == it.url.is_empty())
+    {
         bail!("the server `{}` in mcp.json needs either `command` or `url`", name.escape_debug());
     }
     Ok(servers)
@@ -45,8 +47,9 @@ pub fn read_config(text: &str) -> Result<BTreeMap<String, ServerConfig>> {
 
 /// Expands `${NAME}`, `${env:NAME}` and `${NAME:-default}`.
 pub fn expand(text: &str, value: impl Fn(&str) -> Option<String>) -> Result<String> {
-    static VARIABLE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}").expect("a fixed pattern"));
+    static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}").expect("a fixed pattern")
+    });
     let mut unset = None;
     let expanded = VARIABLE.replace_all(text, |found: &Captures| {
         value(&found[1]).or_else(|| Some(found.get(2)?.as_str().into())).unwrap_or_else(|| {

@@ -108,7 +108,8 @@ impl Loopback {
         let stop = CancellationToken::new();
         let config = StreamableHttpServerConfig::default().with_cancellation_token(stop.clone());
         let sessions = Arc::new(LocalSessionManager::default());
-        let service = StreamableHttpService::new(move || Ok(Handler(offer.clone())), sessions, config);
+        let service =
+            StreamableHttpService::new(move || Ok(Handler(offer.clone())), sessions, config);
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
         let url = format!("http://{}{path}", listener.local_addr()?);
         let server = axum::serve(listener, axum::Router::new().route_service(&path, service));

@@ -15,8 +15,10 @@ type Receiver = Pin<Box<dyn Stream<Item = ServerJsonRpcMessage> + Send>>;
 pub async fn connect(client: Client, url: Url) -> Result<(Sender, Receiver)> {
     let request = client.get(url.clone()).header("accept", "text/event-stream");
     let bytes = request.send().await?.error_for_status()?.bytes_stream();
-    let events = SseStream::from_bytes_stream(bytes).take_while(|event| std::future::ready(event.is_ok()));
-    let mut data = Box::pin(events.filter_map(|event| std::future::ready(event.ok().and_then(|it| it.data))));
+    let events =
+        SseStream::from_bytes_stream(bytes).take_while(|event| std::future::ready(event.is_ok()));
+    let mut data =
+        Box::pin(events.filter_map(|event| std::future::ready(event.ok().and_then(|it| it.data))));
     let endpoint = url.join(data.next().await.context("the server named no endpoint")?.trim())?;
     ensure!(endpoint.origin() == url.origin(), "the server named an endpoint on another host");
 

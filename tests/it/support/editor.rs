@@ -50,13 +50,35 @@ impl Editor {
     }
 
     pub fn spawn(mut command: Command, root: std::path::PathBuf) -> Self {
-        let mut child = command.arg("lsp").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::inherit()).spawn().unwrap();
+        let mut child = command
+            .arg("lsp")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::inherit())
+            .spawn()
+            .unwrap();
         let (sender, messages) = channel();
         let mut output = BufReader::new(child.stdout.take().unwrap());
-        std::thread::spawn(move || while read_frame(&mut output).is_some_and(|it| sender.send(it).is_ok()) {});
+        std::thread::spawn(move || {
+            while read_frame(&mut output).is_some_and(|it| sender.send(it).is_ok()) {}
+        });
         let (texts, versions, published, log, status, settings) = Default::default();
         let (input, encoding) = (child.stdin.take(), "utf-16");
-        Self { child, input, messages, root, encoding, next_id: 0, texts, versions, published, log, status, settings, choice: None }
+        Self {
+            child,
+            input,
+            messages,
+            root,
+            encoding,
+            next_id: 0,
+            texts,
+            versions,
+            published,
+            log,
+            status,
+            settings,
+            choice: None,
+        }
     }
 
     pub fn initialize(&mut self, params: Value) -> Value {
@@ -84,7 +106,10 @@ impl Editor {
     #[track_caller]
     pub fn request(&mut self, method: &str, params: Value) -> Value {
         self.next_id += 1;
-        self.send_body(&json!({"jsonrpc": "2.0", "id": self.next_id, "method": method, "params": params}).to_string());
+        self.send_body(
+            &json!({"jsonrpc": "2.0", "id": self.next_id, "method": method, "params": params})
+                .to_string(),
+        );
         loop {
             let message = self.receive(PATIENCE).unwrap_or_else(|| panic!("no answer to {method}"));
             if message["method"].is_null() && message["id"] == self.next_id {
@@ -99,15 +124,21 @@ impl Editor {
         let (params, mut result) = (&message["params"], Value::Null);
         match message["method"].as_str() {
             None => return Some(message),
-            Some("textDocument/publishDiagnostics") => drop(self.published.insert(params["uri"].as_str()?.into(), params.clone())),
+            Some("textDocument/publishDiagnostics") => {
+                drop(self.published.insert(params["uri"].as_str()?.into(), params.clone()))
+            }
             Some("sidelong/status") => self.status = params.clone(),
             Some("workspace/configuration") => result = json!([self.settings]),
             Some("window/showDocument") => result = json!({"success": true}),
-            Some("window/showMessageRequest") => result = json!(self.choice.map(|index| &params["actions"][index])),
+            Some("window/showMessageRequest") => {
+                result = json!(self.choice.map(|index| &params["actions"][index]))
+            }
             Some(_) => {}
         }
         if !message["id"].is_null() {
-            self.send_body(&json!({"jsonrpc": "2.0", "id": message["id"], "result": result}).to_string());
+            self.send_body(
+                &json!({"jsonrpc": "2.0", "id": message["id"], "result": result}).to_string(),
+            );
         }
         self.log.push(message.clone());
         Some(message)
@@ -117,7 +148,8 @@ impl Editor {
     pub fn until(&mut self, what: &str, mut holds: impl FnMut(&Self) -> bool) {
         let deadline = Instant::now() + PATIENCE;
         while !holds(self) {
-            let tail = || serde_json::to_string(&self.log[self.log.len().saturating_sub(5)..]).unwrap();
+            let tail =
+                || serde_json::to_string(&self.log[self.log.len().saturating_sub(5)..]).unwrap();
             assert!(Instant::now() < deadline, "never saw {what}. Last: {}", tail());
             self.receive(Duration::from_millis(20));
         }
@@ -141,11 +173,16 @@ impl Editor {
     }
 
     pub fn shown(&self, path: &str) -> Vec<Value> {
-        self.published.get(&self.uri(path)).map_or(Vec::new(), |it| it["diagnostics"].as_array().unwrap().clone())
+        self.published
+            .get(&self.uri(path))
+            .map_or(Vec::new(), |it| it["diagnostics"].as_array().unwrap().clone())
     }
 
     pub fn messages(&self) -> Vec<&str> {
-        let shown = self.log.iter().filter(|it| it["method"].as_str().unwrap().starts_with("window/showMessage"));
+        let shown = self
+            .log
+            .iter()
+            .filter(|it| it["method"].as_str().unwrap().starts_with("window/showMessage"));
         shown.map(|it| it["params"]["message"].as_str().unwrap()).collect()
     }
 
@@ -162,11 +199,15 @@ impl Editor {
     }
 
     pub fn splice(&mut self, path: &str, span: std::ops::Range<usize>, new: &str) {
-        let range = json!({"start": self.position(path, span.start), "end": self.position(path, span.end)});
+        let range =
+            json!({"start": self.position(path, span.start), "end": self.position(path, span.end)});
         self.texts.get_mut(path).unwrap().replace_range(span, new);
         *self.versions.get_mut(path).unwrap() += 1;
         let document = json!({"uri": self.uri(path), "version": self.versions[path]});
-        self.notify("textDocument/didChange", json!({"textDocument": document, "contentChanges": [{"range": range, "text": new}]}));
+        self.notify(
+            "textDocument/didChange",
+            json!({"textDocument": document, "contentChanges": [{"range": range, "text": new}]}),
+        );
     }
 
     #[track_caller]
@@ -190,7 +231,8 @@ impl Editor {
 
     fn line_starts(&self, path: &str) -> Vec<usize> {
         let text = &self.texts[path];
-        let ends = text.match_indices(['\r', '\n']).filter(|(at, _)| !text[*at..].starts_with("\r\n"));
+        let ends =
+            text.match_indices(['\r', '\n']).filter(|(at, _)| !text[*at..].starts_with("\r\n"));
         [0].into_iter().chain(ends.map(|(at, _)| at + 1)).collect()
     }
 
@@ -203,8 +245,15 @@ impl Editor {
     pub fn span(&self, path: &str, range: &Value) -> std::ops::Range<usize> {
         let (text, starts) = (&self.texts[path], self.line_starts(path));
         let offset = |position: &Value| {
-            let (start, column) = (starts[position["line"].as_u64().unwrap() as usize], position["character"].as_u64().unwrap());
-            (start..=text.len()).find(|&at| text.is_char_boundary(at) && self.width(&text[start..at]) as u64 == column).unwrap()
+            let (start, column) = (
+                starts[position["line"].as_u64().unwrap() as usize],
+                position["character"].as_u64().unwrap(),
+            );
+            (start..=text.len())
+                .find(|&at| {
+                    text.is_char_boundary(at) && self.width(&text[start..at]) as u64 == column
+                })
+                .unwrap()
         };
         offset(&range["start"])..offset(&range["end"])
     }
@@ -223,16 +272,26 @@ impl Editor {
     #[track_caller]
     pub fn act(&mut self, path: &str, diagnostic: &Value, verb: &str) -> Value {
         let actions = self.actions(path, &diagnostic["range"]);
-        let action = actions.iter().find(|it| it["title"].as_str().unwrap().starts_with(verb)).expect(verb);
-        let edits = action["edit"]["changes"][self.uri(path)].as_array().cloned().unwrap_or_default();
-        let mut edits: Vec<_> = edits.iter().map(|it| (self.span(path, &it["range"]), it["newText"].as_str().unwrap())).collect();
+        let action =
+            actions.iter().find(|it| it["title"].as_str().unwrap().starts_with(verb)).expect(verb);
+        let edits =
+            action["edit"]["changes"][self.uri(path)].as_array().cloned().unwrap_or_default();
+        let mut edits: Vec<_> = edits
+            .iter()
+            .map(|it| (self.span(path, &it["range"]), it["newText"].as_str().unwrap()))
+            .collect();
         edits.sort_by_key(|(span, _)| std::cmp::Reverse(span.start));
         edits.into_iter().for_each(|(span, new)| self.splice(path, span, new));
-        action.get("command").map_or(Value::Null, |command| self.request("workspace/executeCommand", command.clone()))
+        action.get("command").map_or(Value::Null, |command| {
+            self.request("workspace/executeCommand", command.clone())
+        })
     }
 
     pub fn command(&mut self, name: &str, arguments: Value) -> Value {
-        self.request("workspace/executeCommand", json!({"command": format!("sidelong.{name}"), "arguments": arguments}))
+        self.request(
+            "workspace/executeCommand",
+            json!({"command": format!("sidelong.{name}"), "arguments": arguments}),
+        )
     }
 
     pub fn command_when_ready(&mut self, name: &str, arguments: Value) -> Value {
@@ -255,7 +314,8 @@ impl Drop for Editor {
 
 fn read_frame(output: &mut impl BufRead) -> Option<Value> {
     let lines = output.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
-    let length = lines.filter_map(|line| line.strip_prefix("Content-Length: ")?.parse().ok()).last()?;
+    let length =
+        lines.filter_map(|line| line.strip_prefix("Content-Length: ")?.parse().ok()).last()?;
     let mut body = vec![0; length];
     output.read_exact(&mut body).ok()?;
     serde_json::from_slice(&body).ok()

@@ -80,6 +80,12 @@ pub fn until<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
 pub fn files_below(dir: &std::path::Path) -> Vec<(std::path::PathBuf, Vec<u8>)> {
     let mut paths: Vec<_> = dir.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.sort();
-    let read = |path: std::path::PathBuf| if path.is_dir() { files_below(&path) } else { vec![(path.clone(), std::fs::read(path).unwrap_or_default())] };
+    let read = |path: std::path::PathBuf| {
+        if path.is_dir() {
+            files_below(&path)
+        } else {
+            vec![(path.clone(), std::fs::read(path).unwrap_or_default())]
+        }
+    };
     paths.into_iter().flat_map(read).collect()
 }
