@@ -1,0 +1,27 @@
+// Applies a finding's fix.
+
+import * as vscode from "vscode";
+import { CodeActionRequest, type CodeAction } from "vscode-languageclient/node";
+import type { Finding } from "./protocol.ts";
+import type { Server } from "./server.ts";
+
+/** The edit is asked for now, since the text may have changed since the finding was listed. */
+export async function applyFix(server: Server, { id, uri }: Finding): Promise<void> {
+  const outdated = new Error("The fix no longer fits, because its text was edited");
+  if (!uri) throw outdated;
+  const { document } = await vscode.window.showTextDocument(vscode.Uri.parse(uri));
+  const client = await server.running();
+  const versions = new Map(vscode.workspace.textDocuments.map((it) => [it, it.version]));
+  const actions = await client.sendRequest(CodeActionRequest.type, {
+    textDocument: client.code2ProtocolConverter.asTextDocumentIdentifier(document),
+    range: { start: { line: 0, character: 0 }, end: { line: document.lineCount, character: 0 } },
+    context: { diagnostics: [], only: ["quickfix"] },
+  });
+  const fix = (actions as CodeAction[] | null)?.find(
+    (it) => it.title.startsWith("Fix:") && it.diagnostics?.some(({ code }) => code === id),
+  );
+  if (!fix?.edit) throw outdated;
+  const edit = await client.protocol2CodeConverter.asWorkspaceEdit(fix.edit);
+  const hasMoved = [...versions].some(([it, version]) => edit.has(it.uri) && it.version !== version);
+  if (hasMoved || !(await vscode.workspace.applyEdit(edit))) throw outdated;
+}

@@ -1,0 +1,66 @@
+// What the server adds to LSP.
+
+import type { Range } from "vscode-languageclient";
+
+export interface Usage {
+  requests: number;
+  input_tokens: number;
+  cached_tokens: number;
+  output_tokens: number;
+  cost_usd: number | null;
+}
+
+export interface Status {
+  state: "idle" | "reviewing" | "paused" | "checks-only" | "failed";
+  open: number;
+  pending: number;
+  usage: Usage;
+  message: string;
+}
+
+export interface Finding {
+  id: string;
+  state: "open" | "outdated" | "fixed" | "dismissed" | "suppressed" | "refuted";
+  reason: string | null;
+  severity: "critical" | "high" | "medium" | "low";
+  category: string;
+  title: string;
+  path: string;
+  uri: string | null;
+  range: Range | null;
+  markdown: string;
+  hasFix: boolean;
+}
+
+export interface Rebuttal {
+  withdrawn: boolean;
+  reason: string;
+}
+
+export interface ToolCall {
+  id: string;
+  type?: "function";
+  function: { name: string; arguments: string };
+}
+
+export interface ChatMessage {
+  role: "system" | "user" | "assistant" | "tool";
+  content?: string | { text: string }[] | null;
+  tool_calls?: ToolCall[];
+  tool_call_id?: string;
+}
+
+export interface ChatRequest {
+  id: number;
+  model: string;
+  messages: ChatMessage[];
+  tools?: { function: { name: string; description?: string; parameters?: object } }[];
+  response_format?: { json_schema?: { schema: object } };
+}
+
+export type ChatReply =
+  | {
+      choices: [{ finish_reason: "stop" | "tool_calls"; message: ChatMessage }];
+      usage: { prompt_tokens: number; completion_tokens: number };
+    }
+  | { error: { message: string; code: number } };

@@ -1,0 +1,99 @@
+// The Review view: open findings by file, then the fixed and dismissed ones.
+
+import { posix } from "node:path";
+import * as vscode from "vscode";
+import { bodyOf, contextOf } from "./findings.ts";
+import type { Finding } from "./protocol.ts";
+import type { Server } from "./server.ts";
+import { count, unlinked } from "./words.ts";
+
+const { Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
+
+const SEVERITIES = {
+  critical: ["error", "problemsErrorIcon.foreground"],
+  high: ["warning", "problemsWarningIcon.foreground"],
+  medium: ["warning", "problemsWarningIcon.foreground"],
+  low: ["info", "problemsInfoIcon.foreground"],
+} as const;
+
+const CLOSED = {
+  outdated: ["Edited since the review", "history"],
+  fixed: ["Fixed", "pass"],
+  dismissed: ["Dismissed", "bell-slash"],
+  suppressed: ["Dismissed for the team", "organization"],
+  refuted: ["Withdrawn", "circle-slash"],
+} as const;
+
+export class Row extends vscode.TreeItem {
+  children: Row[] = [];
+  finding?: Finding;
+}
+
+function findingRow(finding: Finding): Row {
+  const row = new Row(finding.title);
+  if (finding.state === "open") {
+    const [icon, color] = SEVERITIES[finding.severity];
+    row.iconPath = new vscode.ThemeIcon(icon, new vscode.ThemeColor(color));
+    const line = finding.range ? `, line ${finding.range.start.line + 1}` : "";
+    row.description = finding.severity + line;
+  } else {
+    row.iconPath = new vscode.ThemeIcon(CLOSED[finding.state][1]);
+    row.description = [finding.path, finding.reason].filter(Boolean).join(" · ");
+  }
+  row.finding = finding;
+  row.tooltip = bodyOf(finding);
+  row.contextValue = contextOf(finding);
+  row.command = { title: "Show", command: "sidelong.ui.show", arguments: [{ finding }] };
+  return row;
+}
+
+function fileRow(path: string, uri: string | null, findings: Finding[]): Row {
+  const row = new Row(posix.basename(path), Expanded);
+  row.id = uri ?? path;
+  row.description = path.includes("/") && posix.dirname(path);
+  row.resourceUri = uri ? vscode.Uri.parse(uri) : undefined;
+  row.iconPath = vscode.ThemeIcon.File;
+  row.children = findings.map(findingRow);
+  return row;
+}
+
+function rowsOf(findings: Finding[]): Row[] {
+  const lineOf = (finding: Finding) => finding.range?.start.line ?? 0;
+  const all = findings.toSorted((a, b) => a.path.localeCompare(b.path) || lineOf(a) - lineOf(b));
+  const open = all.filter((it) => it.state === "open");
+  const fileOf = (finding: Finding) => finding.uri ?? finding.path;
+  const files = [...new Map(open.map((it) => [fileOf(it), it]))].map(([file, { path, uri }]) => {
+    return fileRow(path, uri, open.filter((it) => fileOf(it) === file));
+  });
+  const groups = Object.entries(CLOSED).map(([state, [label]]) => {
+    const row = new Row(label, Collapsed);
+    row.id = state;
+    row.children = all.filter((it) => it.state === state).map(findingRow);
+    row.description = String(row.children.length);
+    return row;
+  });
+  return [...files, ...groups.filter((group) => group.children.length > 0)];
+}
+
+export function showView(server: Server): vscode.Disposable {
+  const changed = new vscode.EventEmitter<void>();
+  const view = vscode.window.createTreeView<Row>("sidelong.review", {
+    treeDataProvider: {
+      onDidChangeTreeData: changed.event,
+      getTreeItem: (row) => row,
+      getChildren: (row) => row?.children ?? rowsOf(server.findings),
+    },
+  });
+  let drawn = server.findings;
+  const listener = server.onDidChange(() => {
+    const { status, fault, findings } = server;
+    const open = status?.open ?? 0;
+    view.badge = { value: open, tooltip: count(open, "open finding") };
+    // A message hides the welcome content, whose buttons are the cure when there are no rows.
+    const needsSaying = status?.state === "failed" || status?.state === "paused";
+    view.message = !fault && needsSaying ? unlinked(status.message) : undefined;
+    if (findings !== drawn) changed.fire();
+    drawn = findings;
+  });
+  return vscode.Disposable.from(view, changed, listener);
+}

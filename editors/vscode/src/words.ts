@@ -1,0 +1,44 @@
+// Text for the status bar and for messages.
+
+import type { Status, Usage } from "./protocol.ts";
+
+export function count(amount: number, noun: string): string {
+  return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
+}
+
+/** Dollars where the price is known, else the tokens that a budget counts. */
+export function spend(usage: Usage): string | undefined {
+  if (usage.requests === 0) return undefined;
+  if (usage.cost_usd) return usage.cost_usd < 0.01 ? "<$0.01" : `$${usage.cost_usd.toFixed(2)}`;
+  const tokens = usage.input_tokens - usage.cached_tokens + usage.output_tokens;
+  return `${new Intl.NumberFormat("en", { notation: "compact" }).format(tokens)} tokens`;
+}
+
+const STATES = {
+  idle: ["eye", undefined],
+  reviewing: ["sync~spin", "reviewing"],
+  paused: ["debug-pause", "paused"],
+  "checks-only": ["eye", "checks only"],
+  failed: ["warning", "failed"],
+} as const;
+
+export function statusText({ state, open, pending, usage }: Status): string {
+  const [icon, word] = STATES[state];
+  const today = spend(usage);
+  const parts = [
+    word,
+    (open > 0 || (state === "idle" && pending === 0)) && count(open, "finding"),
+    state === "idle" && pending > 0 && `${pending} to review`,
+    today && `${today} today`,
+  ];
+  return `$(${icon}) sidelong: ${parts.filter(Boolean).join(" · ")}`;
+}
+
+/** Notifications and prompts make a link of `[text](target)`, and the target may be a command. */
+export function unlinked(text: string): string {
+  return text.replaceAll("](", "] (");
+}
+
+export function causeOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
