@@ -3,9 +3,8 @@
 //! `docs/architecture.md` is a tour of these modules. Imports point from the
 //! first group down to the last.
 
-#![allow(dead_code, unused_imports)]
-
 mod cli;
+mod eval;
 mod lsp;
 mod mcp;
 mod serve;

@@ -224,6 +224,8 @@ pub enum Command {
     },
     /// Run the MCP server, for coding agents
     Mcp,
+    /// Measure review quality on changes with known defects
+    Eval(EvalArgs),
     /// Print the settings reference, or their JSON Schema
     Settings {
         #[arg(long)]
@@ -373,6 +375,33 @@ impl GateArgs {
             on_budget: settings.on_budget,
         }
     }
+}
+
+#[derive(Args)]
+pub struct EvalArgs {
+    /// Cases in TOML, or a public set in JSON lines; sidelong's own by default
+    #[arg(id = "cases", value_name = "SET", group = "measure")]
+    pub set: Option<PathBuf>,
+    /// The folder that holds a public set's repositories
+    #[arg(long, value_name = "DIR")]
+    pub clones: Option<PathBuf>,
+    /// Run only the first N cases
+    #[arg(long, value_name = "N")]
+    pub limit: Option<usize>,
+    /// Measure the matching of reworded findings instead
+    #[arg(long, value_name = "FILE", group = "measure")]
+    pub pairs: Option<PathBuf>,
+    /// Measure the search of this repository's conventions instead
+    #[arg(long, value_name = "FILE", group = "measure")]
+    pub retrieval: Option<PathBuf>,
+    /// Measure the schedule on an editing trace instead
+    #[arg(long, value_name = "FILE", group = "measure")]
+    pub typing: Option<PathBuf>,
+    /// With --typing: save a second after each pause
+    #[arg(long, requires = "typing")]
+    pub auto_save: bool,
+    #[arg(long, default_value = "text", value_parser = ["text", "json"])]
+    pub format: String,
 }
 
 #[derive(Args)]

@@ -50,20 +50,7 @@ fn create(dir: &Path) -> Result<()> {
         })
     };
     write(&BASE)?;
-    let who = [
-        "-c",
-        "user.name=sidelong demo",
-        "-c",
-        "user.email=demo@example.invalid",
-        "-c",
-        "commit.gpgsign=false",
-    ];
-    Repository::run_in(dir, &["init", "--quiet", "--initial-branch=main"])?;
-    Repository::run_in(dir, &["add", "--all", "--force"])?;
-    Repository::run_in(
-        dir,
-        &[&who[..], &["commit", "--quiet", "--message=Add the shop"]].concat(),
-    )?;
+    Repository::create(dir, "Add the shop")?;
     Repository::run_in(dir, &["checkout", "--quiet", "-b", "discounts"])?;
     write(&BRANCH)
 }

@@ -5,6 +5,7 @@ mod conventions;
 mod demo;
 mod doctor;
 mod dry_run;
+mod eval;
 mod findings;
 mod init;
 mod pull_request;
@@ -129,6 +130,7 @@ async fn dispatch(command: Command, context: Context) -> Result<u8> {
         Command::Pull => pull_request::pull(context).await?,
         Command::Serve(args) => pull_request::serve(context, &args).await?,
         Command::Workflow { host, check } => return workflow::workflow(context, host, check),
+        Command::Eval(args) => eval::eval(context, &args).await?,
         Command::Status => status::status(context)?,
         Command::Init { yes, no_test } => init::init(context, yes, !no_test).await?,
         Command::Setup(args) => setup::setup(context, &args).await?,

@@ -13,7 +13,6 @@ pub use layer::split_list;
 pub use load::{Loaded, Overrides, REPOSITORY_FILE, RepositorySettings, load, typed};
 pub use reference::{markdown_reference, schema};
 pub use settings::Settings;
-pub use trust::Trust;
 pub use values::{
     ForgeKind, Linter, OnBudget, OutdatedComments, Price, Provider, SummaryComment, Trigger,
 };

@@ -85,6 +85,17 @@ impl Repository {
         command::succeed(git.args(["--end-of-options", url]).args(wanted), None).map(drop)
     }
 
+    /// Makes a repository of a folder of sidelong's own, with all in it committed on `main`.
+    pub fn create(dir: &std::path::Path, subject: &str) -> Result<()> {
+        let who = ["-c", "user.name=sidelong", "-c", "user.email=sidelong@example.invalid"];
+        Self::run_in(dir, &["init", "--quiet", "--initial-branch=main"])?;
+        Self::run_in(dir, &["add", "--all", "--force"])?;
+        Self::run_in(
+            dir,
+            &[&who[..], &["commit", "--quiet", "--no-gpg-sign", "-m", subject]].concat(),
+        )
+    }
+
     /// Runs a git command in a folder of sidelong's own, such as the demo's.
     pub fn run_in(dir: &std::path::Path, arguments: &[&str]) -> Result<()> {
         command::succeed(command::git(dir)?.args(arguments), None).map(drop)

@@ -17,7 +17,6 @@ use anyhow::{Result, bail};
 pub use base::Base;
 pub use blobs::Blob;
 pub use files::{Attributes, Listed};
-pub use history::Remote;
 
 pub struct Repository {
     root: PathBuf,

@@ -16,7 +16,6 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 pub use model_files::{MODEL_MEGABYTES, download_model};
-pub use update::Progress;
 
 use crate::config::Settings;
 use crate::git::Repository;

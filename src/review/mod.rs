@@ -27,13 +27,12 @@ mod units;
 mod view;
 
 pub use basis::{Basis, Subject};
-pub use decisions::Rebuttal;
 pub use history::Carried;
 pub use outcome::{Coverage, FileReport, Placed, PlacedEdit, Review, Spot, Status};
 pub use pipeline::Mode;
 pub use project::{Engine, Origin, Project};
 pub use pulled::{Pulled, Thread};
-pub use run::{Progress, Tally};
+pub use run::Tally;
 pub use schedule::{Candidate, Schedule};
 pub use trail::Trail;
 pub use view::{FileView, UnitId, UnitView, View};

@@ -122,21 +122,46 @@ impl View {
         }
         (trail.usage, trail.findings) = (meter.usage(), findings.iter().map(Vec::len).sum());
 
-        let result = |(it, findings): (&&UnitView, Vec<Finding>)| UnitResult {
+        let result = |(it, findings): (&&UnitView, _)| {
+            self.result_of(it, findings, &assignment, &reviewed, &trail)
+        };
+        let results: Vec<_> = units.iter().zip(findings).map(result).collect();
+        self.store_results(units, &results, &trail).map_err(store_failure)
+    }
+
+    fn result_of(
+        &self,
+        it: &UnitView,
+        findings: Vec<Finding>,
+        assignment: &Assignment,
+        reviewed: &Reviewed,
+        trail: &Trail,
+    ) -> UnitResult {
+        let project = self.project();
+        UnitResult {
             key: it.unit.key,
             path: it.unit.path.clone(),
             name: project.masks().mask(&it.unit.name),
             profile: assignment.brief.profile,
             lines: line_hashes(&it.unit),
             findings,
-            reads: self.reads(it, &reviewed),
+            reads: self.reads(it, reviewed),
             rechecks: Vec::new(),
             summary: project.masks().mask(&reviewed.summary),
             review: trail.id.clone(),
-            tokens: (trail.usage.input_tokens + trail.usage.output_tokens) / units.len() as u64,
-        };
-        let results: Vec<_> = units.iter().zip(findings).map(result).collect();
-        self.store_results(units, &results, &trail).map_err(store_failure)
+            tokens: (trail.usage.input_tokens + trail.usage.output_tokens)
+                / assignment.items.len() as u64,
+        }
+    }
+
+    /// Stores a result with no findings for each unit, as a simulation needs.
+    pub fn take_as_clean(&self, units: &[&UnitView]) -> anyhow::Result<()> {
+        let Some(assignment) = self.assignment(units, false) else { return Ok(()) };
+        let reviewed = Reviewed::default();
+        let trail = Trail::new(self, &assignment, &reviewed);
+        let results =
+            units.iter().map(|it| self.result_of(it, Vec::new(), &assignment, &reviewed, &trail));
+        self.store_results(units, &results.collect::<Vec<_>>(), &trail)
     }
 
     fn store_results(

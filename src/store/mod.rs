@@ -27,7 +27,7 @@ pub use jobs::Job;
 pub use ledger::Entry;
 pub use notes::Note;
 pub use results::{Read, Recheck, UnitResult};
-pub use spend::{Amount, Payer, Standing};
+pub use spend::{Payer, Standing};
 
 #[derive(Clone)]
 pub struct Store(Arc<Files>);

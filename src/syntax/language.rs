@@ -27,25 +27,6 @@ impl Language {
             .or_else(|| Self::by_shebang(source.line(0)))
     }
 
-    /// Also the tag of a Markdown fence.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Bash => "bash",
-            Self::C => "c",
-            Self::Cpp => "cpp",
-            Self::CSharp => "csharp",
-            Self::Go => "go",
-            Self::Java => "java",
-            Self::JavaScript => "javascript",
-            Self::Php => "php",
-            Self::Python => "python",
-            Self::Ruby => "ruby",
-            Self::Rust => "rust",
-            Self::Tsx => "tsx",
-            Self::TypeScript => "typescript",
-        }
-    }
-
     /// JavaScript or one of its typed dialects.
     pub fn is_ecmascript(self) -> bool {
         matches!(self, Self::JavaScript | Self::TypeScript | Self::Tsx)

@@ -84,10 +84,6 @@ impl Outline {
         self.errors().len()
     }
 
-    pub fn has_error_in(&self, lines: Lines) -> bool {
-        self.errors().iter().any(|error| error.start < lines.end && lines.start < error.end)
-    }
-
     /// False in a comment or a string. Without a grammar, everything is code.
     pub fn is_code(&self, offset: usize) -> bool {
         self.region(offset) == Region::Code

@@ -44,7 +44,8 @@ fn tool_calls_go_round_and_usage_is_the_providers_own() {
                     (states(&report), &report["findings"][0]["verified"]),
                     (vec!["open"], &json!(true))
                 );
-                assert!(model.requests()[1].results[1].text.contains("values[0]"));
+                let result = &model.requests()[1].results[1];
+                assert!(result.name == "find_symbol" && result.text.contains("values[0]"));
                 assert!(model.requests()[0].body.to_string().to_lowercase().contains(r#":"low""#));
                 let (usage, billed) = (&report["usage"], model.billed());
                 assert_eq!(

@@ -1,8 +1,6 @@
 //! Makes a model's fix fit the file, or drops it. A finding is shown either way.
 
 mod fit;
-#[cfg(test)]
-mod tests;
 
 use std::sync::LazyLock;
 

@@ -23,7 +23,7 @@ pub fn same_text(a: &str, b: &str) -> bool {
     likeness(a, b) >= BY_TEXT
 }
 
-fn likeness(a: &str, b: &str) -> f32 {
+pub fn likeness(a: &str, b: &str) -> f32 {
     Terms::of(a).likeness(&Terms::of(b))
 }
 

@@ -51,15 +51,6 @@ pub fn split(old: &Side<'_>, new: &Side<'_>) -> Vec<Unit> {
     units
 }
 
-/// The whole file as new code.
-pub fn whole(side: &Side<'_>) -> Vec<Unit> {
-    let source = Source::default();
-    split(
-        &Side { path: side.path, source: &source, outline: &Outline::of(side.path, &source) },
-        side,
-    )
-}
-
 fn tokens<'a>(side: &Side<'a>, by_grammar: bool) -> Cow<'a, [Token]> {
     match side.outline.tokens().filter(|_| by_grammar) {
         Some(tokens) => tokens.into(),

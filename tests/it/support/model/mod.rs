@@ -22,7 +22,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use reply::{Hold, Reply, finding};
-pub use seen::{Seen, ToolResult};
+pub use seen::Seen;
 use serde_json::Value;
 use server::{Log, Shared};
 use tokio::sync::oneshot;
@@ -139,18 +139,6 @@ impl ScriptedModel {
     /// The sum over every reply that was begun.
     pub fn billed(&self) -> Billed {
         self.shared.log().billed
-    }
-
-    /// How many requests the client gave up before their reply ended.
-    pub fn hangups(&self) -> usize {
-        self.shared.log().hangups
-    }
-
-    /// Waits until `count` requests have come, and returns all so far.
-    #[track_caller]
-    pub fn wait_for_requests(&self, count: usize) -> Vec<Seen> {
-        self.wait("requests", count, |log| log.requests.len());
-        self.requests()
     }
 
     #[track_caller]

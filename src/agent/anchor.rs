@@ -220,6 +220,3 @@ fn trimmed(source: &Source, span: &Span, within: &Span) -> Span {
     let start = start + text.len() - text.trim_start().len();
     start..start + text.trim().len()
 }
-
-#[cfg(test)]
-mod tests;

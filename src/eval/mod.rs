@@ -1,0 +1,59 @@
+//! The measuring door: review quality, and the three parts that can be measured without a model.
+
+mod cases;
+mod pairs;
+mod quality;
+mod retrieval;
+mod typing;
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
+
+pub use pairs::pairs;
+pub use quality::quality;
+pub use retrieval::retrieval;
+pub use typing::typing;
+
+use crate::git::Repository;
+use crate::workspace::replace_file;
+
+fn read_text(file: &Path) -> Result<String> {
+    let bytes = std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+    crate::text::encoding::decode(&bytes).with_context(|| format!("{} is not text", file.display()))
+}
+
+/// One JSON value a line.
+fn read_lines<T: DeserializeOwned>(file: &Path) -> Result<Vec<T>> {
+    let text = read_text(file)?;
+    let lines = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
+    let read = |(line, number)| {
+        serde_json::from_str(line)
+            .with_context(|| format!("line {number} of {} is not valid", file.display()))
+    };
+    lines.map(read).collect()
+}
+
+/// A temporary repository whose `main` holds these files.
+fn repository_of<'a>(
+    files: impl IntoIterator<Item = (&'a str, &'a str)>,
+) -> Result<tempfile::TempDir> {
+    let folder = tempfile::Builder::new().prefix("sidelong-eval-").tempdir()?;
+    for (path, text) in files {
+        let path = crate::text::RepoPath::new(path)
+            .with_context(|| format!("`{path}` is not a relative path"))?;
+        anyhow::ensure!(
+            !path.as_str().to_lowercase().starts_with(".git/"),
+            "`{path}` is git's own"
+        );
+        replace_file(&path.under(folder.path()), text.as_bytes())?;
+    }
+    Repository::create(folder.path(), "Start")?;
+    Ok(folder)
+}
+
+/// To three places. `None` when there is nothing to divide by.
+fn share(part: usize, whole: usize) -> Option<f64> {
+    (whole > 0).then(|| (1000.0 * part as f64 / whole as f64).round() / 1000.0)
+}
