@@ -124,7 +124,8 @@ impl Outbox {
                 };
                 send(WorkDoneProgress::Begin(begin));
                 let _ = dropped.await;
-                send(WorkDoneProgress::End(Default::default()));
+                // Without a message, Helix clears its status line, and with it any failure shown there.
+                send(WorkDoneProgress::End(WorkDoneProgressEnd { message: Some("Done".into()) }));
             }
         });
         guard

@@ -27,7 +27,7 @@ use crate::{http, process};
 /// Each tool's description is paid for in every request.
 const MAX_TOOLS: usize = 20;
 /// Long enough for `npx` to fetch a server, and for the SDK to give up on the newer handshake.
-const START_LIMIT: Duration = Duration::from_secs(20);
+const START_LIMIT: Duration = Duration::from_secs(30);
 
 struct Connection {
     service: RunningService<RoleClient, ()>,
@@ -52,7 +52,7 @@ pub async fn connect_all(
 ) -> (Vec<Arc<dyn Tool>>, Vec<String>) {
     let attempts = servers.iter().map(|(name, server)| async move {
         let tools =
-            timeout(START_LIMIT.min(limit * 4), tools_of(name, server, root, masks, limit)).await;
+            timeout(START_LIMIT.min(limit * 6), tools_of(name, server, root, masks, limit)).await;
         tools.context("it did not answer in time").flatten().map_err(|error| {
             masks.mask(&format!("Reviewing without the MCP server `{name}`: {error:#}"))
         })
