@@ -5,7 +5,7 @@ import { chromium } from "playwright-core";
 
 const browser = await chromium.launch({ executablePath: "/usr/bin/chromium" });
 const page = await browser.newPage({ viewport: { width: 1200, height: 640 } });
-page.setDefaultTimeout(90_000);
+page.setDefaultTimeout(60_000);
 
 const find = (selector, hasText) =>
   page.locator(selector, { hasText: hasText ?? undefined }).filter({ visible: true });
