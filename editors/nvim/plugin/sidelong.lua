@@ -18,9 +18,7 @@ if vim.g.sidelong_enable ~= false then
 end
 
 -- `sidelong setup nvim` copies the help file, and only a plugin manager would index it.
-if #vim.api.nvim_get_runtime_file('doc/sidelong.txt', false) > 0 then
-  local doc = vim.fs.dirname(vim.api.nvim_get_runtime_file('doc/sidelong.txt', false)[1])
-  if vim.fn.getftime(doc .. '/tags') < vim.fn.getftime(doc .. '/sidelong.txt') then
-    pcall(vim.cmd.helptags, vim.fn.fnameescape(doc))
-  end
+local help = vim.api.nvim_get_runtime_file('doc/sidelong.txt', false)[1]
+if help and vim.fn.getftime(vim.fs.dirname(help) .. '/tags') < vim.fn.getftime(help) then
+  pcall(vim.cmd.helptags, vim.fn.fnameescape(vim.fs.dirname(help)))
 end

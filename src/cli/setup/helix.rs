@@ -16,6 +16,12 @@ const NAME: &str = "sidelong";
 const SERVERS: &str = "language-servers";
 /// Follows each list that setup wrote whole, so that undoing removes it whole.
 const MARK: &str = " # set up by sidelong";
+/// Follows the name in a table that is there only for its place in the file.
+const ORDER_MARK: &str = " # set up by sidelong: the last one named wins a shared file type";
+/// By default these win a file type from a language later in the alphabet: `.pl` from Prolog.
+const WINNERS: [&str; 1] = ["perl"];
+/// Their default servers have features turned off, which Helix does not report.
+const LEFT_ALONE: [&str; 3] = ["gjs", "gts", "pkgbuild"];
 
 fn file() -> Result<PathBuf> {
     Ok(crate::config::user_config_dir()?.join("helix").join("languages.toml"))
@@ -36,10 +42,7 @@ pub async fn steps(is_undo: bool) -> Result<Vec<Step>> {
         remove(&mut document);
     } else {
         let program = Editor::Helix.program().context("`hx` is not on PATH")?;
-        let own = languages(&mut document)
-            .with_context(invalid)?
-            .iter()
-            .filter_map(|it| it.get("name")?.as_str());
+        let own = languages(&mut document).with_context(invalid)?.iter().filter_map(name_of);
         let present = present_servers(&program, own.map(String::from).collect()).await?;
         add(&mut document, present).with_context(invalid)?;
     }
@@ -70,9 +73,8 @@ async fn present_servers(
         general.lines().find_map(|line| line.strip_prefix("Runtime directories: ")).unwrap_or("");
     let folders =
         runtimes.split(';').filter_map(|dir| Path::new(dir.trim()).join("queries").read_dir().ok());
-    names.extend(
-        folders.flatten().flatten().filter_map(|entry| entry.file_name().into_string().ok()),
-    );
+    let known = folders.flatten().flatten().filter_map(|it| it.file_name().into_string().ok());
+    names.extend(known.filter(|name| !LEFT_ALONE.contains(&name.as_str())));
     // Commit messages and the like are not a repository's files.
     names.retain(|name| {
         !name.starts_with(['_', '-']) && !name.starts_with("git-") && name != "comment"
@@ -99,6 +101,26 @@ fn languages(document: &mut DocumentMut) -> Result<&mut ArrayOfTables> {
     item.as_array_of_tables_mut().context("write its languages as [[language]] tables")
 }
 
+fn name_of(language: &Table) -> Option<&str> {
+    language.get("name")?.as_str()
+}
+
+fn has_mark(language: &Table, key: &str, mark: &str) -> bool {
+    language.get(key).and_then(|it| it.as_value()?.decor().suffix()?.as_str()) == Some(mark)
+}
+
+/// Whether setup wrote the table, and the user has added nothing to it.
+fn is_all_ours(language: &Table) -> bool {
+    let has_comment =
+        language.decor().prefix().and_then(|it| it.as_str()).is_some_and(|it| it.contains('#'));
+    let is_bare = match language.len() {
+        1 => has_mark(language, "name", ORDER_MARK),
+        2 => has_mark(language, SERVERS, MARK),
+        _ => false,
+    };
+    is_bare && !has_comment
+}
+
 fn is_ours(server: &Value) -> bool {
     server.as_str().or_else(|| server.as_inline_table()?.get("name")?.as_str()) == Some(NAME)
 }
@@ -115,8 +137,12 @@ fn add(document: &mut DocumentMut, present: Vec<(String, Vec<String>)>) -> Resul
         servers.insert(NAME, Item::Table(ours));
     }
     let languages = languages(document)?;
+    let count = languages.len();
+    let own = languages.iter().filter(|it| !is_all_ours(it)).filter_map(name_of);
+    let winners = WINNERS.into_iter().filter(|name| present.iter().any(|(it, _)| it == name));
+    let to_repeat: Vec<_> = winners.chain(own).map(String::from).collect();
     for (name, mut servers) in present {
-        let is_it = |table: &Table| table.get("name").and_then(Item::as_str) == Some(&name);
+        let is_it = |table: &Table| name_of(table) == Some(&name);
         if !languages.iter().any(is_it) {
             languages.push(Table::from_iter([("name", value(&name))]));
         }
@@ -128,6 +154,13 @@ fn add(document: &mut DocumentMut, present: Vec<(String, Vec<String>)>) -> Resul
                 servers.push(NAME.into());
                 table[SERVERS] = value(Value::from(Array::from_iter(servers)).decorated(" ", MARK));
             }
+        }
+    }
+    // Naming a language moves it to the end of Helix's list, where it wins the file types it shares.
+    if languages.len() > count {
+        for name in to_repeat {
+            let name = Value::from(name).decorated(" ", ORDER_MARK);
+            languages.push(Table::from_iter([("name", value(name))]));
         }
     }
     Ok(())
@@ -142,19 +175,9 @@ fn remove(document: &mut DocumentMut) {
     else {
         return;
     };
-    let is_marked = |table: &Table| {
-        let suffix = table
-            .get(SERVERS)
-            .and_then(Item::as_value)
-            .and_then(|list| list.decor().suffix()?.as_str());
-        suffix == Some(MARK)
-    };
-    let has_comment = |table: &Table| {
-        table.decor().prefix().and_then(|it| it.as_str()).is_some_and(|it| it.contains('#'))
-    };
-    languages.retain(|table| !is_marked(table) || table.len() > 2 || has_comment(table));
+    languages.retain(|table| !is_all_ours(table));
     for table in languages.iter_mut() {
-        if is_marked(table) {
+        if has_mark(table, SERVERS, MARK) {
             table.remove(SERVERS);
         }
         table

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Step, data_dir};
+use super::{Step, data_dir, read_text};
 use crate::config::variable;
 
 macro_rules! plugin_files {
@@ -37,5 +37,17 @@ pub fn steps(is_undo: bool) -> Result<Vec<Step>> {
         true => Step::Remove(site.join(name)),
         false => Step::Write(site.join(name), text.into()),
     };
-    Ok(FILES.map(step).into())
+    let mut steps = Vec::from(FILES.map(step));
+    if is_undo {
+        steps.push(without_our_tags(site.join("doc").join("tags"))?);
+    }
+    Ok(steps)
+}
+
+/// The plugin indexes its help file, in a list that other help files may share.
+fn without_our_tags(file: PathBuf) -> Result<Step> {
+    let tags = read_text(&file)?;
+    let others: String =
+        tags.split_inclusive('\n').filter(|line| !line.contains("\tsidelong.txt\t")).collect();
+    Ok(if others.is_empty() { Step::Remove(file) } else { Step::Write(file, others.into()) })
 }

@@ -109,7 +109,7 @@ local function quickfix()
   with_findings(function(findings, server)
     local items = {}
     for _, finding in ipairs(findings) do
-      if finding.state == 'open' and finding.uri then
+      if finding.state == 'open' and type(finding.uri) == 'string' then
         local top = { line = 0, character = 0 }
         local range = type(finding.range) == 'table' and finding.range or { start = top, ['end'] = top }
         local place = { uri = finding.uri, range = range }
@@ -179,7 +179,7 @@ end
 ---@param line string
 ---@return string[]
 function M.complete(lead, line)
-  local command = line:match('^%s*%S+%s+(%S+)%s')
+  local command = line:match('Sid%a*%s+(%S+)%s')
   local words = command == 'export' and { 'json', 'markdown', 'rdjson', 'sarif', 'text' }
     or command and {}
     or vim.tbl_keys(commands)
