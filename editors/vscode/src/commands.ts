@@ -111,7 +111,7 @@ async function choose(
   if (all.length === 0) throw new Error(`${title}: there is no such finding`);
   const here = all.filter((it) => isOpen(it) && isUnderCursor(it));
   if (here.length === 1) return here[0];
-  const items = all.map((finding) => ({ label: finding.title, description: finding.path, finding }));
+  const items = all.map((it) => ({ label: it.title, description: it.path, finding: it }));
   return (await vscode.window.showQuickPick(items, { title, matchOnDescription: true }))?.finding;
 }
 

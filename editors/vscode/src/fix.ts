@@ -22,6 +22,6 @@ export async function applyFix(server: Server, { id, uri }: Finding): Promise<vo
   );
   if (!fix?.edit) throw outdated;
   const edit = await client.protocol2CodeConverter.asWorkspaceEdit(fix.edit);
-  const hasMoved = [...versions].some(([it, version]) => edit.has(it.uri) && it.version !== version);
+  const hasMoved = [...versions].some(([it, asked]) => edit.has(it.uri) && it.version !== asked);
   if (hasMoved || !(await vscode.workspace.applyEdit(edit))) throw outdated;
 }

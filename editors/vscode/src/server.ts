@@ -28,7 +28,9 @@ export class Server {
   fault: string | undefined;
   readonly log = vscode.window.createOutputChannel("sidelong");
   private readonly changed = new vscode.EventEmitter<void>();
-  readonly onDidChange = this.changed.event;
+  readonly onDidChangeStatus = this.changed.event;
+  private readonly listed = new vscode.EventEmitter<void>();
+  readonly onDidChangeFindings = this.listed.event;
   private readonly context: vscode.ExtensionContext;
   private readonly relay = new ChatRelay();
   private client: lsp.LanguageClient | undefined;
@@ -39,6 +41,7 @@ export class Server {
     this.context = context;
     context.subscriptions.push(
       this.changed,
+      this.listed,
       vscode.workspace.onDidChangeConfiguration((event) => this.configure(event)),
       context.secrets.onDidChange(() => this.restart()),
     );
@@ -82,7 +85,7 @@ export class Server {
   async refresh(): Promise<Finding[]> {
     const client = await this.running();
     this.findings = await client.sendRequest<Finding[]>("sidelong/findings", {});
-    this.changed.fire();
+    this.listed.fire();
     return this.findings;
   }
 
@@ -152,6 +155,7 @@ export class Server {
     this.relay.dispose();
     [this.status, this.findings, this.fault] = [undefined, [], fault];
     this.changed.fire();
+    this.listed.fire();
   }
 
   private async offerCure(): Promise<void> {

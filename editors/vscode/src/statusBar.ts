@@ -20,7 +20,7 @@ export function showStatus(server: Server): vscode.Disposable {
   };
   draw();
   item.show();
-  return vscode.Disposable.from(item, server.onDidChange(draw));
+  return vscode.Disposable.from(item, server.onDidChangeStatus(draw));
 }
 
 function stateOf({ status, fault }: Server): string {

@@ -17,12 +17,13 @@ export class Threads implements vscode.Disposable {
   private readonly reviewer: vscode.CommentAuthorInformation;
 
   constructor(server: Server, extension: vscode.Uri) {
-    this.reviewer = { name: "sidelong", iconPath: vscode.Uri.joinPath(extension, "media/avatar.svg") };
+    const iconPath = vscode.Uri.joinPath(extension, "media/avatar.svg");
+    this.reviewer = { name: "sidelong", iconPath };
     this.controller.options = {
       prompt: "Reply, or dismiss with a reason…",
       placeHolder: "Why is this finding wrong?",
     };
-    this.listener = server.onDidChange(() => this.update(server.findings));
+    this.listener = server.onDidChangeFindings(() => this.update(server.findings));
   }
 
   findingOf(thread: vscode.CommentThread): Finding | undefined {

@@ -40,6 +40,7 @@ function findingRow(finding: Finding): Row {
     row.iconPath = new vscode.ThemeIcon(CLOSED[finding.state][1]);
     row.description = [finding.path, finding.reason].filter(Boolean).join(" · ");
   }
+  row.id = `${finding.state} ${finding.id} ${finding.uri}`;
   row.finding = finding;
   row.tooltip = bodyOf(finding);
   row.contextValue = contextOf(finding);
@@ -76,24 +77,20 @@ function rowsOf(findings: Finding[]): Row[] {
 }
 
 export function showView(server: Server): vscode.Disposable {
-  const changed = new vscode.EventEmitter<void>();
   const view = vscode.window.createTreeView<Row>("sidelong.review", {
     treeDataProvider: {
-      onDidChangeTreeData: changed.event,
+      onDidChangeTreeData: server.onDidChangeFindings,
       getTreeItem: (row) => row,
       getChildren: (row) => row?.children ?? rowsOf(server.findings),
     },
   });
-  let drawn = server.findings;
-  const listener = server.onDidChange(() => {
-    const { status, fault, findings } = server;
+  const listener = server.onDidChangeStatus(() => {
+    const { status } = server;
     const open = status?.open ?? 0;
     view.badge = { value: open, tooltip: count(open, "open finding") };
-    // A message hides the welcome content, whose buttons are the cure when there are no rows.
+    // In the other states, a message would hide the welcome content and its buttons.
     const needsSaying = status?.state === "failed" || status?.state === "paused";
-    view.message = !fault && needsSaying ? unlinked(status.message) : undefined;
-    if (findings !== drawn) changed.fire();
-    drawn = findings;
+    view.message = needsSaying ? unlinked(status.message) : undefined;
   });
-  return vscode.Disposable.from(view, changed, listener);
+  return vscode.Disposable.from(view, listener);
 }

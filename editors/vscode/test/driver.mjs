@@ -3,9 +3,11 @@
 import { createInterface } from "node:readline";
 import { chromium } from "playwright-core";
 
-const browser = await chromium.launch({ executablePath: "/usr/bin/chromium" });
-const page = await browser.newPage({ viewport: { width: 1200, height: 640 } });
-page.setDefaultTimeout(60_000);
+const args = ["--disable-gpu", "--disable-software-rasterizer"];
+const browser = await chromium.launch({ executablePath: "/usr/bin/chromium", args });
+const viewport = { width: 1200, height: 640 };
+const page = await browser.newPage({ viewport, reducedMotion: "reduce" });
+page.setDefaultTimeout(120_000);
 
 const find = (selector, hasText) =>
   page.locator(selector, { hasText: hasText ?? undefined }).filter({ visible: true });
@@ -24,8 +26,8 @@ function underlined() {
       range.setEnd(node, index + 1);
       const { x, y, width, height } = range.getBoundingClientRect();
       const [cx, cy] = [x + width / 2, y + height / 2];
-      const isMarked = boxes.some((b) => b.left < cx && cx < b.right && b.top < cy && cy < b.bottom);
-      if (isMarked) found += node.data[index];
+      const covers = (box) => box.left < cx && cx < box.right && box.top < cy && cy < box.bottom;
+      if (boxes.some(covers)) found += node.data[index];
     }
   }
   return found;

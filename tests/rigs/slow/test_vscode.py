@@ -40,8 +40,10 @@ TOAST = ".notification-list-item"
 PICK = ".quick-input-list .monaco-list-row"
 SETTINGS = {
     "chat.disableAIFeatures": True,
+    "editor.cursorBlinking": "solid",
     "editor.minimap.enabled": False,
     "files.autoSave": "off",
+    "git.enabled": False,
     "workbench.colorTheme": "Default Dark Modern",
     "workbench.secondarySideBar.defaultVisibility": "hidden",
     "workbench.startupEditor": "none",
@@ -93,8 +95,14 @@ class Editor:
         self.see(LINE, text)
 
     def quick_fix(self, title):
-        self.press("Control+.")
-        self.see(".action-widget .monaco-list-row.action", title)
+        def is_open():
+            # VS Code drops the request when its own one, for the light bulb, overtakes it.
+            self.press("Control+.")
+            self.see(".action-widget, .monaco-editor-overlaymessage")
+            return self.texts(".action-widget")
+
+        self.see(".lightBulbWidget, .glyph-margin-widgets [class*=lightbulb]")
+        until("the quick fixes", is_open)
         for _ in self.texts(".action-widget .monaco-list-row.action"):
             if title in self.texts(".action-widget .monaco-list-row.focused")[0]:
                 return self.press("Enter")
