@@ -87,7 +87,7 @@ pub async fn pr(context: &Context, args: &PrArgs) -> Result<u8> {
     };
     terminal.note(&format!("Reviewing a pull request of {} on {}", target.0.repo, target.0.root));
     let bar = terminal.progress("Reviewing");
-    let Some(Reviewed { review, gate }) =
+    let Some(Reviewed { review, gate, .. }) =
         forge::review(&engine, checkout, target, &options, &|it| args.gate.gate(it)).await?
     else {
         terminal.note("No trusted comment asks for anything.");

@@ -48,17 +48,23 @@ impl Board<'_> {
                 || own.iter().any(|(it, _)| it.body.contains(word))
         };
         let (mut said, mut trusted) = (Said::default(), HashMap::new());
-        for comment in self.comments.iter().filter(|comment| !Marker::is_marked(comment)) {
+        for (at, comment) in self.comments.iter().enumerate() {
+            if Marker::is_marked(comment) {
+                continue;
+            }
             let is_answered = own
                 .iter()
                 .any(|(_, mark)| matches!(mark, Mark::Reply { to, .. } if *to == comment.id));
-            let in_thread =
-                own.iter().filter(|(it, _)| it.thread == comment.thread).filter_map(|(_, mark)| {
-                    match mark {
-                        Mark::Finding { id, .. } => Some(id.as_str()),
-                        _ => None,
-                    }
-                });
+            // On Gitea a line is one thread, so a remark may be older than the finding there.
+            let is_above = |own: &Comment| {
+                own.thread == comment.thread && self.comments[..at].iter().any(|it| it.id == own.id)
+            };
+            let in_thread = own.iter().rev().filter(|(it, _)| is_above(it)).filter_map(
+                |(_, mark)| match mark {
+                    Mark::Finding { id, .. } => Some(id.as_str()),
+                    _ => None,
+                },
+            );
             let named = comment.body.split(|c: char| !c.is_ascii_alphanumeric()).take(2000);
             let named = named.filter(|word| {
                 word.len() == 8 && word.bytes().all(|it| it.is_ascii_hexdigit()) && known(word)

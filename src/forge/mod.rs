@@ -226,8 +226,22 @@ impl Session {
         .await
     }
 
+    /// May write, so it is only for a run that will post.
+    async fn identify(&mut self) -> Result<()> {
+        if self.me.id.is_empty() {
+            self.me = self.forge.me_by_comment(&self.pr).await?;
+        }
+        Ok(())
+    }
+
+    /// A deleted account has no id, and nor has ours until it is known.
+    fn is_me(&self, user: &User) -> bool {
+        !user.id.is_empty() && user.id == self.me.id
+    }
+
     /// Makes sure that both ends are here. Returns the head, the base branch's tip and their merge base.
-    fn commits(&self, repository: &Repository) -> Result<[String; 3]> {
+    /// In a clone of our own they get refs, so that the next fetch brings only what is new.
+    fn commits(&self, repository: &Repository, is_own_clone: bool) -> Result<[String; 3]> {
         let pr = &self.pr;
         let ends = || {
             let (head, tip) = (repository.resolve(&pr.head)?, repository.resolve(&pr.base)?);
@@ -236,7 +250,9 @@ impl Session {
         if let Some(ends) = ends() {
             return Ok(ends);
         }
-        let fetch = |repo: &str, name: &str| {
+        let fetch = |repo: &str, name: &str, end: &str| {
+            let kept = format!("+{name}:refs/sidelong/{}/{end}", pr.number);
+            let name = if is_own_clone { &kept } else { name };
             let own = self.address.clone_url(repo);
             let remote = repository
                 .remotes()
@@ -247,9 +263,9 @@ impl Session {
                 repository.fetch(&remote.name, &[name], None).or_else(|_| with_token())
             })
         };
-        fetch(&self.address.repo, &format!("refs/heads/{}", pr.target))
+        fetch(&self.address.repo, &format!("refs/heads/{}", pr.target), "base")
             .and_then(|()| {
-                fetch(pr.head_ref.1.as_ref().unwrap_or(&self.address.repo), &pr.head_ref.0)
+                fetch(pr.head_ref.1.as_ref().unwrap_or(&self.address.repo), &pr.head_ref.0, "head")
             })
             .context("cannot fetch the pull request's commits")?;
         ends().context("the pull request's commits share no history with its base, or it moved just now. Try again")

@@ -21,6 +21,8 @@ pub struct Post {
     summary: String,
     mark: String,
     inline: Vec<Inline>,
+    /// The merge base and the head.
+    ends: [String; 2],
 }
 
 impl Post {
@@ -28,7 +30,7 @@ impl Post {
         let project = view.project();
         let session = Session::of_branch(project).await?;
         ensure!(session.pr.is_open, "{} is closed", session.pr.url);
-        let [head, _, base] = session.commits(&project.repository)?;
+        let [head, _, base] = session.commits(&project.repository, false)?;
         let board = Board::read(&session, &project.settings.tag).await?;
         let inline =
             board.missing_inline(view, &review.open().collect::<Vec<_>>(), [&base, &head], true);
@@ -51,7 +53,16 @@ impl Post {
             board.max_body().saturating_sub(mark.len()),
         );
         let comments = board.comments;
-        Ok(Self { session, comments, view: view.clone(), review, summary, mark, inline })
+        Ok(Self {
+            session,
+            comments,
+            view: view.clone(),
+            review,
+            summary,
+            mark,
+            inline,
+            ends: [base, head],
+        })
     }
 
     pub fn discloses_dismissals(&self) -> bool {
@@ -75,7 +86,7 @@ impl Post {
             "A summary and {} go to {} as {}.{disclosed}",
             words::count(self.inline.len(), "inline comment"),
             pr.url,
-            me.name
+            if me.name.is_empty() { "the token's account" } else { &me.name }
         )
     }
 
@@ -88,7 +99,8 @@ impl Post {
     }
 
     /// Returns a sentence on what was done.
-    pub async fn send(self) -> Result<String> {
+    pub async fn send(mut self) -> Result<String> {
+        self.session.identify().await?;
         let (project, session) = (self.view.project(), &self.session);
         let board = Board {
             session,
@@ -100,7 +112,12 @@ impl Post {
             .rfind(|(_, mark)| matches!(mark, Mark::Post(_)))
             .map(|(comment, _)| comment);
         board.post_summary(last, &(self.summary + &self.mark), &project.settings).await?;
-        let landed = board.post_inline(&self.inline, &*project.engine.host.notify).await?;
+        // The account may be known only now, and with it what it has posted before.
+        let (open, [base, head]) = (self.review.open().collect::<Vec<_>>(), &self.ends);
+        let mut inline = self.inline;
+        let missing = board.missing_inline(&self.view, &open, [base, head], true);
+        inline.retain(|shown| missing.iter().any(|it| it.id == shown.id));
+        let landed = board.post_inline(&inline, &*project.engine.host.notify).await?;
         board.retire(&self.review, true, &project.settings).await?;
         Ok(format!(
             "Posted a summary and {} to {}",

@@ -35,7 +35,7 @@ impl<'a> Board<'a> {
 
     /// This account's comments with a valid mark, oldest first. Anyone can paste a mark.
     pub fn own(&self) -> impl DoubleEndedIterator<Item = (&Comment, Mark)> {
-        let own = self.comments.iter().filter(|comment| comment.author.id == self.session.me.id);
+        let own = self.comments.iter().filter(|comment| self.session.is_me(&comment.author));
         own.filter_map(|comment| Some((comment, self.marker.read(&comment.body)?)))
     }
 

@@ -18,7 +18,7 @@ use crate::workspace::Tree;
 pub async fn pull(view: &View) -> Result<String> {
     let project = view.project();
     let session = Session::of_branch(project).await?;
-    let [head, ..] = session.commits(&project.repository)?;
+    let [head, ..] = session.commits(&project.repository, false)?;
     let board = Board::read(&session, &project.settings.tag).await?;
 
     let mut pulled = session.pulled();
@@ -29,7 +29,7 @@ pub async fn pull(view: &View) -> Result<String> {
             // CI's account is not ours. Only an admin can install an app, and only apps have such names.
             let is_app = session.address.kind == crate::config::ForgeKind::Github
                 && comment.author.name.ends_with("[bot]");
-            if comment.author == session.me
+            if session.is_me(&comment.author)
                 || is_app
                 || session.is_trusted(&comment.author, &project.settings).await
             {
@@ -38,18 +38,26 @@ pub async fn pull(view: &View) -> Result<String> {
         }
     }
     let mut seen = HashSet::new();
-    let firsts = board
-        .comments
-        .iter()
-        .filter(|comment| !Marker::is_marked(comment) || comment.place.is_some());
-    let firsts = firsts.filter(|comment| {
-        seen.insert(&comment.thread) && !comment.is_resolved && !Marker::is_marked(comment)
-    });
+    let resolved: HashSet<_> =
+        board.comments.iter().filter(|it| it.is_resolved).map(|it| &it.thread).collect();
+    let answered: HashSet<_> = (board.comments.iter())
+        .filter_map(|comment| match board.marker.read_unsigned(&comment.body) {
+            Some(Mark::Reply { to, .. }) => Some(to),
+            _ => None,
+        })
+        .collect();
+    // What people add to a finding's thread counts too: on Gitea, that is any comment on its line.
+    let by_people: Vec<_> = (board.comments.iter())
+        .filter(|it| !Marker::is_marked(it) && !answered.contains(&it.id))
+        .filter(|it| !resolved.contains(&it.thread))
+        .collect();
+    let firsts = by_people.iter().copied().filter(|comment| seen.insert(&comment.thread));
     let thread = |first: &Comment| {
         let place = first.place.as_ref().filter(|place| place.side == Side::New)?;
         let commit = project.repository.resolve(place.commit.as_ref().unwrap_or(&head))?;
         let text = Tree::Commit(commit).read(&project.repository, &place.path).ok()?;
-        let all: Vec<_> = board.comments.iter().filter(|it| it.thread == first.thread).collect();
+        let all: Vec<_> =
+            by_people.iter().copied().filter(|it| it.thread == first.thread).collect();
         let (lines, suggestion) =
             match all.iter().rev().find_map(|comment| suggestion(&comment.body)) {
                 Some((new, Some((above, below)))) => {

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
+use super::discussion::Said;
 use super::marker::{Mark, State};
 use super::publish::{self, Board};
-use super::{Address, CheckState, Session, Wanted};
+use super::{Address, CheckState, Comment, Session, Wanted};
 use crate::config::{self, Settings};
 use crate::git::{Base, Repository};
 use crate::report::{self, Format, Gate, Outcome, words};
@@ -31,6 +32,8 @@ pub struct Options {
 pub struct Reviewed {
     pub review: Review,
     pub gate: Gate,
+    /// Whether the pull request now shows it in full.
+    pub is_posted: bool,
 }
 
 /// `None` when there was nothing to do. A failure to post is a warning, and changes no result.
@@ -50,20 +53,21 @@ pub async fn review(
         ),
     };
     let mut session = Session::open(address, wanted, &operators, &engine.masks).await?;
-    if session.me.id.is_empty() && !options.is_dry_run {
-        session.me = session.forge.me_by_comment(&session.pr).await?;
+    let warn = &*engine.host.notify;
+    if !options.is_dry_run {
+        session.identify().await.unwrap_or_else(|error| warn(format!("{error:#}")));
     }
+    let is_own_clone = checkout.is_none();
     let repository = checkout.map_or_else(|| own_clone(engine, &session.address), Ok)?;
-    let [head, tip, base] = tokio::task::block_in_place(|| session.commits(&repository))?;
+    let [head, tip, base] =
+        tokio::task::block_in_place(|| session.commits(&repository, is_own_clone))?;
     let origin = Origin {
         tree: Tree::Commit(tip),
         is_trusted: options.trusts_base,
         may_run_tools: options.runs_tools,
     };
-    let mut project = engine.open(repository.clone(), origin.clone());
-    let warn = &*engine.host.notify;
+    let project = engine.open(repository, origin.clone());
     project.loaded.warnings.iter().cloned().for_each(warn);
-    project.check_settings()?;
 
     let settings = project.settings.clone();
     let board = Board::read(&session, &settings.tag).await?;
@@ -71,7 +75,7 @@ pub async fn review(
         Mark::Review(state) => Some((comment, state)),
         _ => None,
     });
-    let (last, mut state) =
+    let (last, state) =
         last.map_or((None, State::default()), |(comment, state)| (Some(comment), state));
     let said = board.said(&state, &settings).await;
     let has_label = settings
@@ -84,9 +88,45 @@ pub async fn review(
         return Ok(None);
     }
 
+    let signals =
+        Signals { session: &session, settings: &settings, is_quiet: options.is_dry_run, warn };
+    let gate = gate_of(&settings);
+    let run = Run { engine, options, origin, ends: [base, head], board: &board, last, said, gate };
+    let reviewed = judge(run, project, state, &signals).await;
+    // Or else an earlier pass, or "Reviewing", would stand.
+    if reviewed.is_err() {
+        signals.status(CheckState::Broken, "The review could not be made. Its log says why.").await;
+        signals.working(false).await;
+    }
+    reviewed.map(Some)
+}
+
+/// A review that is wanted, and what is known before it starts.
+struct Run<'a> {
+    engine: &'a Engine,
+    options: &'a Options,
+    origin: Origin,
+    /// The merge base and the head.
+    ends: [String; 2],
+    board: &'a Board<'a>,
+    /// The last summary.
+    last: Option<&'a Comment>,
+    said: Said<'a>,
+    gate: Gate,
+}
+
+async fn judge(
+    run: Run<'_>,
+    mut project: Arc<Project>,
+    mut state: State,
+    signals: &Signals<'_>,
+) -> Result<Reviewed> {
+    let Run { engine, options, origin, ends: [base, head], board, last, said, gate } = run;
+    let Signals { session, settings, warn, .. } = *signals;
+    project.check_settings()?;
     let mut pulled = Pulled { dismissals: board.won(), ..session.pulled() };
     let mut by_author = board.dismissed_by_author();
-    if !by_author.is_empty() && session.is_trusted(&session.pr.author, &settings).await {
+    if !by_author.is_empty() && session.is_trusted(&session.pr.author, settings).await {
         pulled.dismissals.append(&mut by_author);
     }
     let basis_of = |project: &Arc<Project>, pulled: &Pulled| {
@@ -122,7 +162,7 @@ pub async fn review(
             .overrides
             .flags
             .insert("lenses".into(), [&usual[..], &state.lenses, &lenses].concat().into());
-        let wider = engine.open(repository.clone(), origin.clone());
+        let wider = engine.open(project.repository.clone(), origin.clone());
         match (basis_of(&wider, &pulled), comment) {
             (Ok(made), _) => {
                 (project, basis) = (wider, made);
@@ -145,8 +185,6 @@ pub async fn review(
     basis.warnings.iter().cloned().for_each(warn);
     basis.take_in(&state.carried)?;
 
-    let signals =
-        Signals { session: &session, settings: &settings, is_quiet: options.is_dry_run, warn };
     let view = View::new(&basis, &Default::default())?;
     let is_new = before.head != head || !view.wanted(options.is_fresh).is_empty();
     if is_new {
@@ -176,24 +214,19 @@ pub async fn review(
         }
     }
 
-    let gate = gate_of(&settings);
+    let (mut is_posted, mut is_current) = (false, false);
     if !options.is_dry_run {
         let digest = Digest::of([report::render(&review, Format::Markdown, &gate)]).short();
         let state = State { head: head.clone(), digest, carried: view.carried()?, ..state };
         let is_same = (&state.head, state.digest, &state.obeyed)
             == (&before.head, before.digest, &before.obeyed);
         let publish = async {
-            anyhow::ensure!(
-                session.forge.read(session.pr.number).await?.head == session.pr.head,
-                "a newer push has come"
-            );
+            is_current = session.forge.read(session.pr.number).await?.head == session.pr.head;
+            anyhow::ensure!(is_current, "a newer push has come");
+            anyhow::ensure!(!session.me.id.is_empty(), "the token's account is not known");
             if !is_same {
                 board
-                    .post_summary(
-                        last,
-                        &summary(&board, &review, &gate, state, &settings),
-                        &settings,
-                    )
+                    .post_summary(last, &summary(board, &review, &gate, state, settings), settings)
                     .await?;
             }
             let open: Vec<_> =
@@ -201,17 +234,18 @@ pub async fn review(
             board
                 .post_inline(&board.missing_inline(&view, &open, [&base, &head], false), warn)
                 .await?;
-            board.retire(&review, false, &settings).await
+            board.retire(&review, false, settings).await
         };
-        publish
-            .await
-            .unwrap_or_else(|error| warn(format!("The review was not posted in full: {error:#}")));
-        signals.conclude(&review, &gate).await;
+        match publish.await {
+            Ok(()) => is_posted = true,
+            Err(error) => warn(format!("The review was not posted in full: {error:#}")),
+        }
         if is_new {
             signals.working(false).await;
         }
+        signals.conclude(&review, &gate, is_current).await;
     }
-    Ok(Some(Reviewed { review, gate }))
+    Ok(Reviewed { review, gate, is_posted })
 }
 
 /// State that does not fit is left out in parts. That costs another review, and nothing else.
@@ -283,7 +317,8 @@ impl Signals<'_> {
         }
     }
 
-    async fn conclude(&self, review: &Review, gate: &Gate) {
+    /// A status is tied to its commit, but on some forges a verdict would cover a newer one.
+    async fn conclude(&self, review: &Review, gate: &Gate, is_current: bool) {
         let (Session { forge, pr, me, .. }, decision) = (self.session, gate.decide(review));
         let state = match decision.outcome {
             Outcome::Passed => CheckState::Passed,
@@ -291,7 +326,10 @@ impl Signals<'_> {
             Outcome::Incomplete => CheckState::Broken,
         };
         self.status(state, &report::one_line(&decision.rationale)).await;
-        if self.settings.submit_verdict && !forge.has_draft(pr, me).await.unwrap_or(true) {
+        if self.settings.submit_verdict
+            && is_current
+            && !forge.has_draft(pr, me).await.unwrap_or(true)
+        {
             let approves = (decision.verdict != "comment").then_some(decision.verdict == "approve");
             let body = format!("The summary comment of {} has the review.", self.settings.tag);
             if let Err(error) = forge.verdict(pr, me, approves, &body).await {

@@ -29,7 +29,7 @@ jobs:
     # Nothing is checked out: sidelong fetches the commits, and runs none of their code.
     steps:
       - id: cache
-        uses: actions/cache@5a3ec84eff668545956fd18022155c47e93e2684 # v4.2.3
+        uses: actions/cache/restore@5a3ec84eff668545956fd18022155c47e93e2684 # v4.2.3
         with:
           path: ~/sidelong
           key: sidelong-@VERSION@-${{ runner.os }}-${{ runner.arch }}
@@ -37,6 +37,12 @@ jobs:
         run: cargo install --locked --root ~/sidelong --git "$SIDELONG_SOURCE" --tag v@VERSION@ sidelong
         env:
           SIDELONG_SOURCE: ${{ vars.SIDELONG_SOURCE }}
+      # Saved now, since a review that fails the job would skip a later save.
+      - if: steps.cache.outputs.cache-hit != 'true'
+        uses: actions/cache/save@5a3ec84eff668545956fd18022155c47e93e2684 # v4.2.3
+        with:
+          path: ~/sidelong
+          key: ${{ steps.cache.outputs.cache-primary-key }}
       - run: ~/sidelong/bin/sidelong pr@FLAGS@
         env:
           SIDELONG_FORGE_TOKEN: ${{ github.token }}

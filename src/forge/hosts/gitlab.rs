@@ -178,7 +178,7 @@ impl Forge for GitLab {
     async fn verdict(
         &self,
         pr: &PullRequest,
-        _: &User,
+        me: &User,
         approves: Option<bool>,
         _: &str,
     ) -> Result<()> {
@@ -193,14 +193,17 @@ impl Forge for GitLab {
         }
         // It is refused when there is nothing to take back.
         let _ = self.mutate(pr, "mergeRequestDestroyRequestedChanges").await;
-        match approves {
-            Some(_) => {
-                self.api
-                    .write(Method::POST, &self.route(pr, "/approve"), json!({"sha": pr.head}))
-                    .await
-            }
-            None => Ok(()),
+        if approves.is_none() {
+            return Ok(());
         }
+        // So is a second approval.
+        let given = self.api.get(&self.route(pr, "/approvals")).await.unwrap_or_default();
+        if list(&given["approved_by"]).iter().any(|it| text(&it["user"]["id"]) == me.id) {
+            return Ok(());
+        }
+        let approval = self.api.post(&self.route(pr, "/approve"), json!({"sha": pr.head})).await;
+        // This 401 is no fault of the token's.
+        unless(approval, &[401])?.map(drop).context("GitLab does not let this account approve")
     }
 
     async fn status(

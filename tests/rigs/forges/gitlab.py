@@ -1,0 +1,138 @@
+"""GitLab, which wants both numbers of an unchanged line and runs a line that starts with `/`."""
+
+import re
+
+from .mock import IDS, REPO, WRITERS, Mock, require, route, token
+
+
+def user(role):
+    return {"id": IDS[role], "username": role}
+
+
+class GitLab(Mock):
+    kind, web = "gitlab", f"{REPO}/-/merge_requests/7"
+    R = f"/api/v4/projects/{REPO}"
+    P = f"{R}/merge_requests/7"
+    head_ref, header = "refs/merge-requests/7/head", "private-token"
+    max_body, bad_anchor = 1_000_000, 400
+    suggestion = "suggestion:-0+0"
+    refuses_own_verdict = True
+
+    def ci(self, _):
+        return {
+            "GITLAB_CI": "true",
+            "CI_API_V4_URL": f"{self.root}/api/v4",
+            "CI_PROJECT_PATH": "author/fork",
+            "CI_MERGE_REQUEST_PROJECT_PATH": REPO,
+            "CI_MERGE_REQUEST_IID": "7",
+            "GITLAB_TOKEN": token("bot"),
+        }
+
+    def delivery(self, is_comment):
+        about = {"action": "update", "iid": 7, "oldrev": self.base}
+        event = {"object_kind": "merge_request", "object_attributes": about}
+        if is_comment:
+            event = {"object_kind": "note", "object_attributes": {}, "merge_request": {"iid": 7}}
+        return event | {"project": {"path_with_namespace": REPO}}
+
+    def checked(self, body):
+        assert not re.search(r"^/(approve|merge|close)", body, re.M), "a quick action ran"
+        return super().checked(body)
+
+    def refs(self):
+        base = self.git("merge-base", "main", "feature").decode().strip()
+        return {"base_sha": base, "start_sha": self.base, "head_sha": self.head}
+
+    @route("GET", "/api/v4/user")
+    def me(self, request):
+        return user(request.role)
+
+    @route("GET", "{R}/merge_requests")
+    def find(self, request):
+        found = {"iid": 7, "source_project_id": 1, "target_project_id": 1}
+        return [found] if request.query["source_branch"] == "feature" else []
+
+    @route("GET", "{P}")
+    def read(self, _):
+        about = {"iid": 7, "title": "Simplify", "state": "opened", "author": user("author")}
+        return about | {"web_url": self.url, "target_branch": "main", "diff_refs": self.refs()}
+
+    @route("GET", "{P}/discussions")
+    def discussions(self, request):
+        def note(it):
+            at = {"new_path": it.path, f"{it.side}_line": it.line, "head_sha": it.commit}
+            shown = {"id": it.id, "body": it.body, "author": user(it.role), "system": False}
+            return shown | {"resolved": it.resolved, "position": at if it.path else None}
+
+        system = {"id": 0, "system": True, "body": "/review", "author": user("maintainer")}
+        threads = [{"id": f"d{it[0].thread}", "notes": [*map(note, it)]} for it in self.threads()]
+        return self.page(request, [{"id": "d0", "notes": [system]}, *threads])
+
+    @route("POST", "{P}/discussions")
+    def start_discussion(self, request):
+        at = request.body["position"]
+        assert (
+            self.refs().items() <= at.items() and at["old_path"] and at["position_type"] == "text"
+        )
+        old, new = at.get("old_line"), at.get("new_line")
+        fits = any((old, new) in hunk for hunk in self.hunks(at["new_path"]))
+        require(fits, 400, "Note {:line_code=>['must be a valid line code']}")
+        place = {"path": at["new_path"], "side": "new" if new else "old", "line": new or old}
+        self.add(request.role, request.body["body"], **place)
+
+    @route("POST", r"{P}(?:/discussions/d(\d+))?/notes")
+    def note(self, request, thread):
+        self.say(request.role, request.body["body"], thread and self.comments[int(thread) - 1])
+
+    @route("PUT DELETE", r"{P}/notes/(\d+)")
+    def edit(self, request, id):
+        self.change(request, id, request.body.get("body"))
+
+    @route("PUT", r"{P}/discussions/d(\d+)")
+    def resolve(self, request, thread):
+        self.comments[int(thread) - 1].resolved = request.body["resolved"]
+
+    @route("POST", "{P}/approve")
+    def approve(self, request):
+        require(request.body["sha"] == self.head, 409, "SHA does not match HEAD")
+        is_new = not self.verdicts.get(request.role)
+        require(is_new and request.role != "author", 401, "401 Unauthorized")
+        self.verdicts[request.role] = True
+
+    @route("GET", "{P}/approvals")
+    def approvals(self, _):
+        return {"approved_by": [{"user": user(role)} for role, it in self.verdicts.items() if it]}
+
+    @route("POST", "{P}/unapprove")
+    def unapprove(self, request):
+        require(self.verdicts.get(request.role), 404, "404 Not found")
+        del self.verdicts[request.role]
+
+    @route("POST", "/api/graphql")
+    def graphql(self, request):
+        errors = []
+        if "mergeRequestRequestChanges" in request.body["query"] and request.role != "author":
+            self.verdicts[request.role] = False
+        elif self.verdicts.get(request.role) is False:
+            del self.verdicts[request.role]
+        else:
+            errors = ["Reviewer not found"]
+        return {"data": {"result": {"errors": errors}}}
+
+    @route("POST", r"{R}/statuses/(\w+)")
+    def status(self, request, sha):
+        self.set_status(sha, "running success failed", request.body["state"])
+
+    @route("GET", "{P}/award_emoji")
+    def emoji(self, request):
+        all = [{"id": 1, "name": "eyes", "user": user(role)} for role in self.reactions]
+        return self.page(request, all)
+
+    @route("POST DELETE", "{P}/award_emoji(?:/1)?")
+    def reaction(self, request):
+        self.react(request.role, request.method == "POST")
+
+    @route("GET", r"{R}/members/all/(\d+)")
+    def member(self, _, id):
+        require(int(id) != IDS["outsider"], 404, "404 Not found")
+        return {"access_level": 30 if int(id) in [IDS[role] for role in WRITERS] else 20}

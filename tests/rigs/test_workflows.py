@@ -1,0 +1,90 @@
+"""The CI files that `sidelong workflow` writes, and SARIF, each judged by the real thing."""
+
+import json
+import re
+import shlex
+
+import jsonschema
+import pytest
+from forges import FIRST, reviewer
+from support import FLAWED, MENDED, RIGS, TITLE, Model, Sandbox
+
+FILES = {
+    "github": ".github/workflows/sidelong.yml",
+    "gitlab": ".gitlab/sidelong.yml",
+    "gitea": ".gitea/workflows/sidelong.yml",
+    "bitbucket": "bitbucket-pipelines.yml",
+    "azure": ".azure-pipelines/sidelong.yml",
+}
+SCHEMA = RIGS / "sarif/package/lib/schemas/sarif-2.1.0-rtm.5.json"
+
+
+@pytest.mark.parametrize("host", FILES)
+def test_the_file_is_written_checked_and_never_put_over_ones_own(tmp_path, host):
+    box, name = Sandbox(tmp_path), FILES[host]
+
+    def workflow(*flags, status=0):
+        return box.run("sidelong", "workflow", host, *flags, status=status).stdout
+
+    assert "missing" in workflow("--check", status=1) and not (box.repo / name).exists()
+    workflow("--provider=anthropic", "--model=some-model")
+    written = box.read(name)
+    assert "current" in workflow("--check")
+    assert not re.search("@[A-Z]+@", written)
+
+    command = re.search(r"sidelong pr .*--provider anthropic --model some-model$", written, re.M)
+    assert "no remote" in box.run(*shlex.split(command[0]), status=2).stderr
+
+    box.write(name, written.replace("--locked ", ""))
+    assert "stale" in workflow("--check", status=1)
+    workflow()
+    assert box.read(name) == written
+
+    box.write(name, "own: true\n")
+    assert "sidelong pr" in workflow(status=2) and box.read(name) == "own: true\n"
+
+
+def test_a_value_that_a_shell_would_read_is_refused(tmp_path):
+    box = Sandbox(tmp_path)
+    box.run("sidelong", "workflow", "github", "--provider=openai", "--model=a b", status=2)
+    assert not (box.repo / FILES["github"]).exists()
+
+
+@pytest.mark.parametrize("host", ["github", "gitea"])
+def test_the_actions_workflow_is_clean_under_actionlint(tmp_path, host):
+    box = Sandbox(tmp_path)
+    box.run("sidelong", "workflow", host, "--provider=anthropic")
+    shellcheck = RIGS / "lint/bin/shellcheck"
+    assert shellcheck.exists()
+    done = box.run(RIGS / "lint/bin/actionlint", f"-shellcheck={shellcheck}", FILES[host])
+    assert done.stdout == ""
+    text = box.read(FILES[host])
+    assert all(re.search("@[0-9a-f]{40}$", it) for it in re.findall(r" uses: (\S+)", text))
+    assert "pull_request_target" not in text and "contents: write" not in text
+
+
+def test_sarif_is_valid_against_its_schema(tmp_path):
+    box = Sandbox(tmp_path, Model(reviewer()))
+    validator = jsonschema.Draft4Validator(json.loads(SCHEMA.read_text()))
+
+    def results():
+        sarif = json.loads(box.run("sidelong", "export", "--format=sarif").stdout)
+        validator.validate(sarif)
+        assert not validator.is_valid(sarif | {"version": "2"})
+        return sarif["runs"][0]["results"]
+
+    assert results() == []
+    box.write("stats.py", FLAWED)
+    box.write("pick.py", FIRST)
+    box.write("a b/é.json", "{")
+    box.run("sidelong", "review", status=1)
+    before = results()
+    [division] = [it for it in before if TITLE in it["message"]["text"]]
+    assert len(before) == 3 and MENDED in json.dumps(division["fixes"])
+
+    box.write("stats.py", f"\n\n{FLAWED}")
+    [other] = [it["id"] for it in box.ledger()["findings"] if it["path"] == "pick.py"]
+    box.run("sidelong", "dismiss", other, "--reason=Meant")
+    [moved] = [it for it in results() if TITLE in it["message"]["text"]]
+    assert moved["partialFingerprints"] == division["partialFingerprints"]
+    assert moved["locations"][0]["physicalLocation"]["region"]["startLine"] == 6
