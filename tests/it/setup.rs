@@ -133,15 +133,25 @@ fn stronger_sources_of_settings_win() {
 
 #[test]
 fn the_settings_reference_and_schema_are_current() {
-    let committed = |name: &str| std::fs::read_to_string(format!("{}/docs/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap().replace('\r', "");
+    let committed = |name: &str| {
+        std::fs::read_to_string(format!("{}/docs/{name}", env!("CARGO_MANIFEST_DIR")))
+            .unwrap()
+            .replace('\r', "")
+    };
     let sandbox = Sandbox::without_repo();
-    assert!(committed("settings.md").ends_with(&sandbox.run(&["settings"]).stdout), "paste `sidelong settings` into docs/settings.md");
+    assert!(
+        committed("settings.md").ends_with(&sandbox.run(&["settings"]).stdout),
+        "paste `sidelong settings` into docs/settings.md"
+    );
     assert_eq!(committed("settings.schema.json"), sandbox.run(&["settings", "--schema"]).stdout);
 }
 
 #[test]
 fn eval_scores_the_checks_and_a_model() {
-    let model = ScriptedModel::reporting([finding("cart.py", "items=[]):", "The default list is shared between calls"), finding("names.py", "return [user", "Wrong")]);
+    let model = ScriptedModel::reporting([
+        finding("cart.py", "items=[]):", "The default list is shared between calls"),
+        finding("names.py", "return [user", "Wrong"),
+    ]);
     let mut sandbox = Sandbox::without_repo();
     let figures = |sandbox: &Sandbox, more: &[&str]| {
         let all = sandbox.run(&[&["eval", "--format=json"], more].concat()).exits(0).json();
@@ -158,13 +168,20 @@ fn eval_reads_both_public_formats() {
     let sandbox = flawed_stats(&model);
     let head = sandbox.commit("Simplify");
     sandbox.git(&["update-ref", "refs/pull/7/head", &head]);
-    let placed = json!({"text": "x", "path": "stats.py", "side": "right", "from_line": 4, "to_line": 4});
+    let placed =
+        json!({"text": "x", "path": "stats.py", "side": "right", "from_line": 4, "to_line": 4});
     let lines = [
         json!({"pr": "1", "repo": "o/repo", "base": "main", "head": head, "comments": [placed]}),
         json!({"pr": "https://h/o/repo/pull/7", "repo": "o/repo", "comments": [{"text": "Division by zero when the list is empty"}]}),
         json!({"pr": "2", "repo": "o/absent", "comments": []}),
     ];
     sandbox.write("../set.jsonl", lines.map(|line| format!("{line}\n")).concat());
-    let figures = sandbox.run(&["eval", "../set.jsonl", "--clones", "..", "--format=json"]).warns("no clone of o/absent").json();
-    assert_eq!(json!([figures["cases"], figures["skipped"], figures["recall"]]), json!([2, 1, 1.0]));
+    let figures = sandbox
+        .run(&["eval", "../set.jsonl", "--clones", "..", "--format=json"])
+        .warns("no clone of o/absent")
+        .json();
+    assert_eq!(
+        json!([figures["cases"], figures["skipped"], figures["recall"]]),
+        json!([2, 1, 1.0])
+    );
 }

@@ -14,7 +14,12 @@ use crate::tools::{ToolSpec, Toolbox, schema};
 /// A program's turns cannot be counted from here, so its calls are.
 const CALLS_PER_STEP: usize = 4;
 
+/// Gemini CLI hides a server's tool along with its own of the same name.
+pub const GEMINI_NAMES: &[(&str, &str)] = &[("read_file", "read_lines"), ("glob", "list_files")];
+
 pub struct Bridge {
+    /// Our name for a tool, and the one that it is offered under.
+    renamed: &'static [(&'static str, &'static str)],
     text: String,
     submit: ToolSpec,
     tools: Toolbox,
@@ -25,8 +30,9 @@ pub struct Bridge {
 
 impl Bridge {
     /// `text` is the whole task, masked.
-    pub fn new(task: &Task, text: &str, tools: &Toolbox) -> Self {
+    pub fn new(task: &Task, text: &str, tools: &Toolbox, renamed: &'static [(&str, &str)]) -> Self {
         Self {
+            renamed,
             text: text.into(),
             submit: task.submit.clone(),
             tools: tools.clone(),
@@ -50,7 +56,12 @@ impl Offer for Bridge {
     fn tools(&self) -> Vec<(ToolSpec, bool)> {
         let read_task = ToolSpec::new("read_task", "Your task.", schema::object([]));
         let all = self.tools.specs().into_iter().chain([read_task, self.submit.clone()]);
-        all.map(|spec| (spec, true)).collect()
+        let offered = |spec: ToolSpec| match self.renamed.iter().find(|(own, _)| *own == spec.name)
+        {
+            Some((_, name)) => ToolSpec { name: name.to_string(), ..spec },
+            None => spec,
+        };
+        all.map(|spec| (offered(spec), true)).collect()
     }
 
     async fn call(&self, Call { name, arguments, .. }: Call) -> Result<Value, String> {
@@ -64,6 +75,7 @@ impl Offer for Bridge {
         if self.calls.fetch_add(1, Ordering::Relaxed) >= self.most_calls {
             return Err(prompt::reminder(&self.submit.name));
         }
-        self.tools.call(&name, arguments).await.map(Value::from)
+        let own = self.renamed.iter().find(|(_, offered)| *offered == name).map(|(own, _)| *own);
+        self.tools.call(own.unwrap_or(&name), arguments).await.map(Value::from)
     }
 }

@@ -17,6 +17,7 @@ pub use launch::program_name;
 use super::plain::one_line;
 use super::reply;
 use super::task::{Check, Reviewer, Task};
+use crate::config::Provider;
 use crate::finding::{Failure, FailureKind};
 use crate::model::{Client, Meter, Tokens, estimate_tokens};
 use crate::process;
@@ -51,7 +52,9 @@ impl Reviewer for Program {
                 cure,
             ))
         };
-        let bridge = Arc::new(Bridge::new(task, &text, tools));
+        let renamed =
+            if settings.provider == Provider::GeminiCli { bridge::GEMINI_NAMES } else { &[] };
+        let bridge = Arc::new(Bridge::new(task, &text, tools, renamed));
         let server = Loopback::start(bridge.clone()).await.map_err(cannot_start)?;
         let folder = tempfile::Builder::new().prefix("sidelong-").tempdir();
         let folder = folder.map_err(|error| cannot_start(error.into()))?;

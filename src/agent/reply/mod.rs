@@ -13,7 +13,7 @@ use super::plain::{one_line, paragraphs};
 use crate::finding::{Failure, FailureKind, Severity};
 pub use json::written;
 
-const MAX_FINDINGS: usize = 30;
+const MAX_FINDINGS: usize = 100;
 const MAX_EVIDENCE: usize = 5;
 const MAX_EDITS: usize = 8;
 const MAX_TITLE: usize = 160;

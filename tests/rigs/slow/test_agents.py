@@ -64,7 +64,8 @@ def responses(call):
 def gemini(call):
     part = {"text": "Done."}
     if call:
-        part = {"functionCall": {"name": f"mcp_sidelong_{call[0]}", "args": call[1]}}
+        name = call[0].replace("read_file", "read_lines")
+        part = {"functionCall": {"name": f"mcp_sidelong_{name}", "args": call[1]}}
     candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
     usage = {"promptTokenCount": 100, "candidatesTokenCount": 10}
     return f"data: {json.dumps({'candidates': [candidate], 'usageMetadata': usage})}\n\n"
