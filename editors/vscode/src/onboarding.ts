@@ -1,5 +1,6 @@
 // Choosing a provider and giving its key.
 
+import { setTimeout } from "node:timers/promises";
 import * as vscode from "vscode";
 import type { Commands } from "./commands.ts";
 import type { Server } from "./server.ts";
@@ -65,10 +66,13 @@ export function onboardingCommands(context: vscode.ExtensionContext, server: Ser
       }
       if (provider.takesKey) await setKey();
     },
-    getStarted: () =>
-      vscode.commands.executeCommand(
-        "workbench.action.openWalkthrough",
-        `${context.extension.id}#start`,
-      ),
+    async getStarted() {
+      const id = `${context.extension.id}#start`;
+      const open = () => vscode.commands.executeCommand("workbench.action.openWalkthrough", id);
+      // The first call can show VS Code's own walkthrough, while it loads those of extensions.
+      await open();
+      await setTimeout(1000);
+      await open();
+    },
   };
 }

@@ -7,7 +7,7 @@ const args = ["--disable-gpu", "--disable-software-rasterizer"];
 const browser = await chromium.launch({ executablePath: "/usr/bin/chromium", args });
 const viewport = { width: 1200, height: 640 };
 const page = await browser.newPage({ viewport, reducedMotion: "reduce" });
-page.setDefaultTimeout(120_000);
+page.setDefaultTimeout(180_000);
 
 const find = (selector, hasText) =>
   page.locator(selector, { hasText: hasText ?? undefined }).filter({ visible: true });
@@ -42,6 +42,14 @@ const steps = {
   texts: (selector) => find(selector).allInnerTexts(),
   press: (key) => page.keyboard.press(key),
   insert: (text) => page.keyboard.insertText(text),
+  resize: (width, height) => page.setViewportSize({ width, height }),
+  async widenSidebar(by) {
+    const { x, y, width } = await find(".part.sidebar").boundingBox();
+    await page.mouse.move(x + width, y + 200);
+    await page.mouse.down();
+    await page.mouse.move(x + width + by, y + 200);
+    await page.mouse.up();
+  },
   underlined: () => page.evaluate(underlined),
   screenshot: (path) => page.screenshot({ path, animations: "disabled" }).then(() => null),
 };

@@ -44,6 +44,7 @@ SETTINGS = {
     "editor.minimap.enabled": False,
     "files.autoSave": "off",
     "git.enabled": False,
+    "telemetry.telemetryLevel": "off",
     "workbench.colorTheme": "Dark Modern",
     "workbench.secondarySideBar.defaultVisibility": "hidden",
     "workbench.startupEditor": "none",
@@ -321,9 +322,7 @@ def test_the_editors_own_model_reviews(tmp_path, launch):
     sandbox.write("stats.py", FLAWED)
     editor = launch(sandbox, extension=EXTENSION / "test/model")
     editor.see(STATUS, "checks only")
-    editor.command("sidelong: Get Started")
-    editor.click(".getting-started-step", "Choose who reviews")
-    editor.click(".getting-started-step .monaco-button", "Choose a Provider")
+    editor.command("sidelong: Choose a Provider")
     editor.pick("own language models")
     editor.pick("Scripted")
     editor.see(STATUS, "1 finding · 3K tokens today")
@@ -357,13 +356,15 @@ def test_nothing_runs_until_the_folder_is_trusted(tmp_path, launch):
     editor.see(STATUS, "1 finding ·")
 
 
-def test_a_missing_program_is_named(tmp_path, launch):
+def test_a_missing_program_leads_to_the_walkthrough(tmp_path, launch):
     sandbox = Sandbox(tmp_path)
     machine = sandbox.home / ".local/share/code-server/Machine/settings.json"
     sandbox.write(machine, json.dumps({"sidelong.path": str(tmp_path / "missing")}))
     editor = launch(sandbox)
     editor.see(STATUS, "not running")
     editor.see(TOAST, "sidelong.path is not the full path of a program")
+    editor.command("sidelong: Get Started")
+    editor.see(".getting-started-step", "Install the program")
     sandbox.write(machine, "{}")
     editor.see(STATUS, "checks only")
 
@@ -391,9 +392,12 @@ def test_the_screenshot(tmp_path, launch):
     sandbox.write("stats.py", FLAWED)
     body = f"{leak['quote']}\n    {header['quote']}"
     sandbox.write("report.py", report.replace("return None", body))
-    editor = launch(sandbox, {"breadcrumbs.enabled": False, "editor.lightbulb.enabled": "off"})
+    plain = {"editor.lightbulb.enabled": "off", "editor.occurrencesHighlight": "off"}
+    editor = launch(sandbox, plain | {"breadcrumbs.enabled": False})
     editor.see(STATUS, "3 findings")
+    editor.resize(1120, 480)
     editor.show_view()
+    editor.widenSidebar(100)
     editor.hover(ROW, leak["title"])
     editor.click(f'{ROW} [aria-label="Dismiss"]')
     editor.answer("Dismiss", "A short script")
@@ -401,6 +405,7 @@ def test_the_screenshot(tmp_path, launch):
     editor.click(ROW, TITLE)
     editor.see(THREAD, division["replacement"])
     editor.see(STATUS, "2 findings")
+    editor.see(".squiggly-warning")
     editor.hover(".statusbar")
     picture = Path(os.environ.get("SCREENSHOT", tmp_path / "screenshot.png"))
     editor.screenshot(str(picture))
