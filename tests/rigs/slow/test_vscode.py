@@ -153,7 +153,7 @@ def launch(package):
         )
         editor = Editor(sandbox, driver)
         started.append((server, editor))
-        until("code-server", lambda: is_listening(port))
+        until("code-server", lambda: is_listening(port), 180)
         editor.open(f"http://127.0.0.1:{port}/?folder={sandbox.repo}")
         return editor
 
