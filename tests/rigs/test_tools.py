@@ -8,9 +8,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from mcp import ClientSession, StdioServerParameters
 from mcp.client.stdio import stdio_client
 from support import BINARY, FLAWED, RIGS, TITLE, Model, Sandbox, free_port, reporting, until
+
+from mcp import ClientSession, StdioServerParameters
 
 SERVER = [sys.executable, str(Path(__file__).with_name("mcp_server.py"))]
 

@@ -1,4 +1,4 @@
-"""Real llama.cpp and real Ollama. The model is tiny, so only the shape of the outcome is checked."""
+"""Real llama.cpp and Ollama. The model is tiny, so only the shape of the outcome is checked."""
 
 import json
 import subprocess
