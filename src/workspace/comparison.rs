@@ -59,6 +59,9 @@ impl Change {
     }
 }
 
+/// A file at the base, and its attributes.
+type Known = (Result<Source, Unreadable>, Attributes);
+
 /// What git and the disk said at one moment. Buffers go on top without asking git again.
 pub struct Comparison {
     pub base: Base,
@@ -67,7 +70,7 @@ pub struct Comparison {
     scope: Scope,
     saved: BTreeMap<RepoPath, Change>,
     /// What the base and git say about each buffer's path; `None` for an ignored file.
-    opened: DashMap<RepoPath, Option<(Result<Source, Unreadable>, Attributes)>>,
+    opened: DashMap<RepoPath, Option<Known>>,
 }
 
 impl Comparison {

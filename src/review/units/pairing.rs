@@ -105,7 +105,7 @@ impl Pairs {
         let between =
             count(old_parent, deleted.lines.start).saturating_sub(count(old_parent, old_from));
         let after = news[parent].words[count(&news[parent], new_from)..].iter().take(between);
-        after.last().map_or(new_from, |word| word.line + 1)
+        after.next_back().map_or(new_from, |word| word.line + 1)
     }
 
     fn join(&mut self, old: usize, new: usize) {
