@@ -104,7 +104,7 @@ impl Pairs {
         let count = |owner: &Owner<'_>, line| owner.words.partition_point(|word| word.line < line);
         let between =
             count(old_parent, deleted.lines.start).saturating_sub(count(old_parent, old_from));
-        let after = news[parent].words[count(&news[parent], new_from)..].iter().take(between);
+        let mut after = news[parent].words[count(&news[parent], new_from)..].iter().take(between);
         after.next_back().map_or(new_from, |word| word.line + 1)
     }
 
