@@ -285,7 +285,7 @@ fn a_refused_key_or_a_spent_quota_stops_the_asking() {
             |sandbox, model| {
                 sandbox.write(
                     "big.py",
-                    (0..900).map(|n| format!("def f{n}():\n    return {n}\n")).collect::<String>(),
+                    (0..350).map(|n| format!("def f{n}():\n    return {n}\n")).collect::<String>(),
                 );
                 let run = sandbox.run(&["review", "--concurrency=1"]).exits(3);
                 assert_eq!((model.count(), run.stderr.matches("warning").count()), (1, 1));
