@@ -31,5 +31,6 @@ mod http;
 mod process;
 mod store;
 mod text;
+mod threads;
 
 pub use cli::run;

@@ -1,12 +1,6 @@
 //! Keeps outside text bounded and inert, on its way to a model and back.
 
-use crate::text::clip;
-
-/// Control characters, and those that reorder or hide text on a screen.
-pub fn is_hidden(c: char) -> bool {
-    c.is_control() && !matches!(c, '\n' | '\t')
-        || matches!(c, '\u{200b}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
-}
+use crate::text::{clip, is_hidden};
 
 pub fn paragraphs(text: &str, limit: usize) -> String {
     clip(text.replace(is_hidden, "").trim(), limit)
@@ -18,8 +12,7 @@ pub fn one_line(text: &str, limit: usize) -> String {
 
 /// A Markdown code block whose fence is longer than any run of backticks inside.
 pub fn fenced(tag: &str, text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
+    let fence = crate::text::ticks(text, 3);
     format!("{fence}{tag}\n{}\n{fence}\n", text.trim_end_matches('\n'))
 }
 

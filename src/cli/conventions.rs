@@ -60,10 +60,7 @@ pub async fn index(context: &Context, must_download: bool) -> Result<()> {
     }
     let redone = update(context, &project, true)?;
     let counts = project.index.counts()?;
-    let method = project
-        .index
-        .lacks_embeddings()
-        .map_or("words (BM25) and meaning".into(), |why| format!("words (BM25) alone: {why}"));
+    let method = project.index.method();
     let [redone, files, passages] =
         [(redone, "file"), (counts.files as usize, "file"), (counts.chunks as usize, "passage")]
             .map(|(n, noun)| words::count(n, noun));

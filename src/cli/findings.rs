@@ -49,8 +49,7 @@ pub fn fix(context: &Context, ids: &[String], all: bool) -> Result<u8> {
                 status = BAD_INPUT;
             }
         }
-        let basis = crate::review::Basis::new(first.project(), Default::default())?;
-        view = crate::review::View::new(&basis, &Default::default())?;
+        view = crate::review::View::of_files(first.project(), Default::default())?;
     }
     Ok(status)
 }

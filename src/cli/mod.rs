@@ -26,8 +26,7 @@ use clap::FromArgMatches;
 use crate::config::{self, Overrides};
 use crate::finding::Failure;
 use crate::model::Host;
-use crate::review::{Basis, Engine, Project, Subject, View};
-use crate::workspace::Buffers;
+use crate::review::{Engine, Project, Subject, View};
 use args::{Cli, Command};
 use terminal::Terminal;
 
@@ -191,10 +190,8 @@ impl Context {
     }
 
     fn view_of(&self, project: &Arc<Project>, subject: Subject) -> Result<Arc<View>> {
-        let basis = Basis::new(project, subject)?;
-        basis.guidance.as_ref().map_err(|error| anyhow::anyhow!("{error}"))?;
-        let view = View::new(&basis, &Buffers::new())?;
-        basis
+        let view = View::of_files(project, subject)?;
+        view.basis
             .warnings
             .iter()
             .chain(&project.store().take_warnings())

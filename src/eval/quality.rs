@@ -11,7 +11,7 @@ use super::share;
 use crate::agent::overlap;
 use crate::finding::Usage;
 use crate::finding::same::same_text;
-use crate::review::{Basis, Engine, Placed, Review, Status, View};
+use crate::review::{Engine, Placed, Review, Status, View};
 
 #[derive(Default)]
 struct Score {
@@ -77,9 +77,7 @@ async fn review(
     engine.overrides.flags.extend(prepared.base.map(|base| ("base".into(), base.into())));
     let project = engine.project(&prepared.dir)?;
     project.check_settings()?;
-    let basis = Basis::new(&project, prepared.subject)?;
-    basis.guidance.as_ref().map_err(|error| anyhow::anyhow!("{error}"))?;
-    let view = View::new(&basis, &Default::default())?;
+    let view = View::of_files(&project, prepared.subject)?;
     ensure!(
         !view.files.is_empty(),
         "it has no change against its base, as when it was merged since"

@@ -33,6 +33,14 @@ impl Failure {
     pub fn new(kind: FailureKind, cause: impl Into<String>, cure: impl Into<String>) -> Self {
         Self { kind, cause: cause.into(), cure: cure.into() }
     }
+
+    pub fn of_store(cause: String) -> Self {
+        Self::new(
+            FailureKind::Refused,
+            cause,
+            "Point SIDELONG_STATE_DIR at a writable folder with free space",
+        )
+    }
 }
 
 impl fmt::Display for Failure {

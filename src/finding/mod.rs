@@ -76,6 +76,11 @@ impl Finding {
         self
     }
 
+    /// For a finding whose id another has.
+    pub fn take_next_id(&mut self) {
+        self.id = format!("{:08x}", Digest::of([&self.id]).short());
+    }
+
     pub fn is_check(&self) -> bool {
         self.lens == CHECKS_LENS
     }

@@ -37,6 +37,8 @@ pub struct State {
     pub head: String,
     /// Of the report that was shown, to tell whether there is anything new to say.
     pub digest: u32,
+    /// The ids of the findings that were open, or `None` if they were not noted.
+    pub open: Option<Vec<String>>,
     pub carried: Carried,
     /// Added by `/review` comments.
     pub lenses: Vec<String>,

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::marker::{Mark, Marker};
+use super::marker::{self, Mark, Marker};
 use super::{Comment, Inline, Session, inline};
 use crate::config::{ForgeKind, OutdatedComments, Settings};
 use crate::finding::State;
@@ -39,6 +39,14 @@ impl<'a> Board<'a> {
         own.filter_map(|comment| Some((comment, self.marker.read(&comment.body)?)))
     }
 
+    /// The last summary of `sidelong pr`, and the state that rides in it.
+    pub fn last_review(&self) -> Option<(&Comment, marker::State)> {
+        self.own().rev().find_map(|(comment, mark)| match mark {
+            Mark::Review(state) => Some((comment, state)),
+            _ => None,
+        })
+    }
+
     /// The longest body that the forge takes, in bytes, which are never fewer than its characters.
     pub fn max_body(&self) -> usize {
         match self.session.address.kind {
@@ -56,11 +64,24 @@ impl<'a> Board<'a> {
         ends: [&str; 2],
         is_posted_by_hand: bool,
     ) -> Vec<Inline> {
-        let is_live = |comment: &Comment| !comment.body.starts_with(CLOSED);
-        let posted: Vec<_> = self
-            .own()
-            .filter(|(it, mark)| is_live(it) && matches!(mark, Mark::Finding { .. }))
-            .collect();
+        let (author, last) = (&self.session.pr.author, self.last_review());
+        // Resolved because its finding went, and not by someone who has read it.
+        let was_gone = |id: &String| {
+            last.as_ref()
+                .and_then(|(_, state)| state.open.as_ref())
+                .is_some_and(|open| !open.contains(id))
+        };
+        // The author's mark only spares a second comment: the summary and the gate keep the finding.
+        let theirs = self.comments.iter().filter(|it| it.author.id == author.id && !it.is_resolved);
+        let theirs = theirs.filter_map(|it| Some((it, self.marker.read_unsigned(&it.body)?)));
+        let is_live = |(comment, mark): &(&Comment, Mark)| match mark {
+            Mark::Finding { id, is_posted_by_hand } => {
+                let is_retired = comment.is_resolved && !is_posted_by_hand && was_gone(id);
+                !is_retired && !comment.body.starts_with(CLOSED)
+            }
+            _ => false,
+        };
+        let posted: Vec<_> = self.own().chain(theirs).filter(is_live).collect();
         let is_posted = |new: &Inline| {
             posted.iter().any(|(old, mark)| {
                 let is_there = old

@@ -71,12 +71,8 @@ pub async fn review(
 
     let settings = project.settings.clone();
     let board = Board::read(&session, &settings.tag).await?;
-    let last = board.own().rev().find_map(|(comment, mark)| match mark {
-        Mark::Review(state) => Some((comment, state)),
-        _ => None,
-    });
-    let (last, state) =
-        last.map_or((None, State::default()), |(comment, state)| (Some(comment), state));
+    let (last, state) = board.last_review().unzip();
+    let state = state.unwrap_or_default();
     let said = board.said(&state, &settings).await;
     let has_label = settings
         .label
@@ -140,9 +136,7 @@ async fn judge(
                 pulled.clone(),
             )),
         };
-        let basis = Basis::new(project, subject)?;
-        basis.guidance.as_ref().map_err(|error| anyhow::anyhow!("{error}"))?;
-        anyhow::Ok(basis)
+        Basis::checked(project, subject)
     };
     let mut basis = basis_of(&project, &pulled)?;
     let before = state.clone();
@@ -217,7 +211,15 @@ async fn judge(
     let (mut is_posted, mut is_current) = (false, false);
     if !options.is_dry_run {
         let digest = Digest::of([report::render(&review, Format::Markdown, &gate)]).short();
-        let state = State { head: head.clone(), digest, carried: view.carried()?, ..state };
+        // An incomplete review retires nothing, so what was open counts as open still.
+        let held = before
+            .open
+            .iter()
+            .flatten()
+            .filter(|_| review.status == crate::review::Status::Incomplete);
+        let ids = review.open().map(|it| &it.finding.id).chain(held).cloned();
+        let open = Some(ids.collect::<std::collections::BTreeSet<_>>().into_iter().collect());
+        let state = State { head: head.clone(), digest, open, carried: view.carried()?, ..state };
         let is_same = (&state.head, state.digest, &state.obeyed)
             == (&before.head, before.digest, &before.obeyed);
         let publish = async {

@@ -109,6 +109,12 @@ impl Index {
         }
     }
 
+    /// What a search goes by, to follow "by".
+    pub fn method(&self) -> String {
+        self.lacks_embeddings()
+            .map_or("words (BM25) and meaning".into(), |why| format!("words (BM25) alone: {why}"))
+    }
+
     fn embedder(&self) -> Option<&dyn Embedder> {
         #[cfg(feature = "embeddings")]
         if let (None, Some(dir)) = (self.lacks_embeddings(), &self.model_dir) {

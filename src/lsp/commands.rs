@@ -13,9 +13,11 @@ use super::outbox::Outbox;
 use super::refresh::Refresh;
 use super::repo::Stale;
 use super::server::Server;
+use super::zed;
 use crate::forge::{self, Post};
 use crate::report::{self, Format, Gate, words};
 use crate::review::{Placed, Tally, View};
+use crate::threads::blocking;
 use crate::workspace::replace_file;
 
 pub const NAMES: [&str; 13] = [
@@ -33,6 +35,7 @@ struct Invocation {
     arguments: Vec<Value>,
     under_cursor: Option<String>,
     can_ask: bool,
+    is_zed: bool,
 }
 
 /// An error is shown to the user and not returned, since editors bury or repeat those.
@@ -108,16 +111,11 @@ impl Server {
             tally: self.repos[&root].tally(),
             under_cursor: self.under_cursor.clone(),
             can_ask: self.can_ask(),
+            is_zed: self.editor.starts_with("Zed"),
             root,
             arguments,
         }))
     }
-}
-
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
-    tokio::task::spawn_blocking(work).await?
 }
 
 impl Invocation {
@@ -247,14 +245,19 @@ impl Invocation {
     }
 
     async fn hand_over(&self, path: PathBuf, text: String) -> Result<Value> {
-        let (result, file) = (json!({"path": path, "text": text}), path.clone());
-        blocking(move || {
-            replace_file(&file, text.as_bytes())
-                .with_context(|| format!("cannot write {}", file.display()))
+        let path = if self.is_zed { zed::file_for(&path, &text) } else { path };
+        let (file, bytes, is_zed) = (path.clone(), text.clone(), self.is_zed);
+        blocking(move || match is_zed && file.exists() {
+            // Writing an open file makes Zed ask what to do about it.
+            true => Ok(()),
+            false => replace_file(&file, bytes.as_bytes())
+                .with_context(|| format!("cannot write {}", file.display())),
         })
         .await?;
-        self.outbox.open(&path);
-        Ok(result)
+        if !(self.is_zed && zed::open(&self.outbox, &path, &text).await) {
+            self.outbox.open(&path);
+        }
+        Ok(json!({"path": path, "text": text}))
     }
 }
 

@@ -101,8 +101,8 @@ impl Server {
     pub fn will_save(&mut self, uri: &Url, is_deliberate: bool) {
         if let Some(document) = path_of(uri).and_then(|file| self.documents.get_mut(&file)) {
             // Neovim and Helix call every save manual, those of an auto-save plugin too.
-            document.is_save_deliberate =
-                (!is_deliberate || self.trusts_save_reason).then_some(is_deliberate);
+            let is_sure = !["Neovim", "helix"].contains(&&*self.editor);
+            document.is_save_deliberate = (!is_deliberate || is_sure).then_some(is_deliberate);
         }
     }
 

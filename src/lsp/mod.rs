@@ -17,6 +17,7 @@ mod reviews;
 mod server;
 mod status;
 mod watch;
+mod zed;
 
 use std::time::Duration;
 

@@ -52,8 +52,8 @@ pub struct Server {
     /// By finding id: the texts on which its fix was last offered.
     pub offered: HashMap<String, Vec<Source>>,
     pub last_findings: Option<Digest>,
-    /// Whether a save that the editor calls manual really is.
-    pub trusts_save_reason: bool,
+    /// As the editor calls itself.
+    pub editor: String,
     folders: Vec<Url>,
     options: Map<String, Value>,
     pub started: Instant,
@@ -90,7 +90,7 @@ impl Server {
             unchecked: HashSet::new(),
             offered: HashMap::new(),
             last_findings: None,
-            trusts_save_reason: false,
+            editor: String::new(),
             folders: Vec::new(),
             options: Map::new(),
             started: Instant::now(),
@@ -131,8 +131,7 @@ impl Server {
         let offered =
             params.capabilities.general.as_ref().and_then(|it| it.position_encodings.as_deref());
         self.encoding = Encoding::choose(offered.unwrap_or_default());
-        self.trusts_save_reason =
-            params.client_info.is_none_or(|it| !["Neovim", "helix"].contains(&&*it.name));
+        self.editor = params.client_info.map(|it| it.name).unwrap_or_default();
         self.capabilities = params.capabilities;
         let has_models =
             self.capabilities.experimental.as_ref().is_some_and(|it| it["sidelongChat"] == true);

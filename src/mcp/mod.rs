@@ -8,7 +8,8 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use crate::report::{self, Gate};
-use crate::review::{Basis, Engine, Project, Review, Subject, Tally, View};
+use crate::review::{Engine, Project, Review, Subject, Tally, View};
+use crate::threads::blocking;
 use crate::tools::mcp::{Call, Offer, serve_stdio};
 use crate::tools::schema::{described, list, object, one_of, text};
 use crate::tools::{ToolSpec, required};
@@ -82,12 +83,6 @@ impl Offer for Door {
     async fn call(&self, call: Call) -> Result<Value, String> {
         self.answer(call).await.map_err(|error| self.engine.masks.mask(&format!("{error:#}")))
     }
-}
-
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
-    tokio::task::spawn_blocking(work).await?
 }
 
 impl Door {
@@ -188,12 +183,7 @@ impl Door {
 
 async fn view(project: &Arc<Project>, subject: Subject) -> Result<Arc<View>> {
     let project = project.clone();
-    blocking(move || {
-        let basis = Basis::new(&project, subject)?;
-        basis.guidance.as_ref().map_err(|error| anyhow::anyhow!("{error}"))?;
-        View::new(&basis, &Default::default())
-    })
-    .await
+    blocking(move || View::of_files(&project, subject)).await
 }
 
 fn as_json(project: &Project, review: &Review) -> Value {
@@ -201,9 +191,7 @@ fn as_json(project: &Project, review: &Review) -> Value {
 }
 
 fn index_status(project: &Project) -> Result<Value> {
-    let (counts, lack) = (project.index.counts()?, project.index.lacks_embeddings());
-    let search =
-        lack.map_or("words (BM25) and meaning".into(), |why| format!("words (BM25) alone: {why}"));
+    let (counts, search) = (project.index.counts()?, project.index.method());
     Ok(
         json!({"files": counts.files, "chunks": counts.chunks, "embedded": counts.embedded, "search": search}),
     )

@@ -60,14 +60,8 @@ impl Drop for Reservation {
 
 impl Need<'_> {
     pub async fn reserve(&self, store: &Store) -> Result<Reservation, Failure> {
-        let unkept = |cause: String| {
-            let cure = "Point SIDELONG_STATE_DIR at a writable folder with free space";
-            Failure::new(
-                FailureKind::Refused,
-                format!("Spending cannot be recorded: {cause}"),
-                cure,
-            )
-        };
+        let unkept =
+            |cause: String| Failure::of_store(format!("Spending cannot be recorded: {cause}"));
         store.dir().ok_or_else(|| unkept("the store did not open".into()))?;
         let is_run = self.settings.provider.is_program();
         let term_s = self.settings.request_timeout_s * 2;

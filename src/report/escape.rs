@@ -4,12 +4,7 @@ use std::fmt::Write;
 
 use serde_json::Value;
 
-/// Moves the cursor, reorders text or hides it.
-fn is_hidden(c: char) -> bool {
-    c.is_control() && !matches!(c, '\n' | '\t')
-        || matches!(c, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}')
-        || matches!(c, '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}')
-}
+use crate::text::{is_hidden, ticks};
 
 /// Spells hidden characters out, and breaks the log commands that CI runners obey mid-line.
 pub fn visible(text: &str) -> String {
@@ -54,12 +49,6 @@ pub fn json(value: &Value) -> String {
         }
     }
     text.replace("##[", "#\\u0023[").replace("##vso[", "#\\u0023vso[")
-}
-
-/// A run of backticks, at least `least` long, that `text` cannot close.
-fn ticks(text: &str, least: usize) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    "`".repeat(least.max(longest + 1))
 }
 
 /// A Markdown code span.

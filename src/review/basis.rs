@@ -113,6 +113,13 @@ impl Basis {
         Ok(Arc::new(basis))
     }
 
+    /// As [`Self::new`], and an error if the guidelines or lenses are not valid.
+    pub fn checked(project: &Arc<Project>, subject: Subject) -> Result<Arc<Self>> {
+        let basis = Self::new(project, subject)?;
+        basis.guidance.as_ref().map_err(|error| anyhow::anyhow!("{error}"))?;
+        Ok(basis)
+    }
+
     /// Whether a finding that is no longer there was fixed, and not just out of sight.
     pub(super) fn has_history(&self) -> bool {
         self.ledger != ":other"

@@ -119,10 +119,13 @@ impl View {
     /// What was turned down on this code, and with a reason on code beside it.
     fn rejected(&self, units: &[&UnitView], is_fresh: bool) -> Vec<(Finding, Option<String>)> {
         let project = self.project();
-        let personal =
-            super::decisions::Decisions::load(self).map(|it| it.personal).unwrap_or_default();
-        let decided =
-            personal.iter().rev().chain(&self.pulled.dismissals).chain(&self.basis.suppressions);
+
+        let decided = self
+            .dismissals
+            .iter()
+            .rev()
+            .chain(&self.pulled.dismissals)
+            .chain(&self.basis.suppressions);
         let decided = decided
             .filter(|it| !it.finding.is_check())
             .map(|it| (it.finding.clone(), it.reason.clone()));

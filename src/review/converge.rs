@@ -63,8 +63,7 @@ impl View {
                 Some(twin) => twin.severity = twin.severity.max(finding.severity),
                 None => {
                     while kept.iter().any(|other| other.id == finding.id) {
-                        finding.id =
-                            format!("{:08x}", crate::text::Digest::of([&finding.id]).short());
+                        finding.take_next_id();
                     }
                     kept.push(finding);
                 }

@@ -14,51 +14,29 @@ use crate::text::{Source, quote};
 /// Code shorter than this is found anywhere, so a decision does not follow it to another place.
 const TELLING: usize = 12;
 
-pub struct Decisions {
-    pub personal: Vec<Dismissal>,
-}
-
 pub struct Rebuttal {
     pub is_withdrawn: bool,
     pub reason: String,
 }
 
-impl Decisions {
-    pub fn load(view: &View) -> Result<Self> {
-        let project = view.project();
-        // A pull request is judged alike on every machine, whoever runs the review.
-        let is_shared = view.basis.subject.pull_request.is_some();
-        Ok(Self {
-            personal: if is_shared {
-                Vec::new()
-            } else {
-                project.store().dismissals(&project.id)?
-            },
-        })
-    }
-
-    pub fn covering<'a>(
-        &'a self,
-        view: &'a View,
-        finding: &Finding,
-    ) -> Option<(State, &'a Dismissal)> {
-        let team = view.basis.suppressions.iter().find(|it| view.covers(it, finding, false));
-        let mut dismissals = self.personal.iter().chain(&view.pulled.dismissals);
+impl View {
+    /// The decision that hides `finding`, and the state that it gives.
+    pub(super) fn decision_on(&self, finding: &Finding) -> Option<(State, &Dismissal)> {
+        let team = self.basis.suppressions.iter().find(|it| self.covers(it, finding, false));
+        let mut dismissals = self.dismissals.iter().chain(&self.pulled.dismissals);
         let dismissed =
-            || Some((State::Dismissed, dismissals.find(|it| view.covers(it, finding, true))?));
+            || Some((State::Dismissed, dismissals.find(|it| self.covers(it, finding, true))?));
         team.map(|it| (State::Suppressed, it)).or_else(dismissed)
     }
 
-    pub fn apply(&self, view: &View, placed: &mut Placed) {
+    pub(super) fn apply_decisions(&self, placed: &mut Placed) {
         if matches!(placed.state, State::Open | State::Outdated)
-            && let Some((state, decision)) = self.covering(view, &placed.finding)
+            && let Some((state, decision)) = self.decision_on(&placed.finding)
         {
             (placed.state, placed.reason) = (state, decision.reason.clone());
         }
     }
-}
 
-impl View {
     /// A personal dismissal `ends_with_its_code`; a team's suppression does not.
     pub fn covers(
         &self,

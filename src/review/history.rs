@@ -5,7 +5,6 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::decisions::Decisions;
 use super::{Basis, Placed, View};
 use crate::finding::{Finding, Side, State};
 use crate::store::{Entry, UnitResult};
@@ -82,33 +81,31 @@ impl View {
     }
 
     /// Findings of the ledger that `present` no longer has, where others may care that they are gone.
-    pub(super) fn fixed(&self, present: &[Placed], decisions: &Decisions) -> Result<Vec<Placed>> {
-        let project = self.project();
+    pub(super) fn fixed(&self, present: &[Placed], entries: &[Entry]) -> Vec<Placed> {
         let ids: HashSet<_> = present.iter().map(|placed| &placed.finding.id).collect();
-        let mut entries = project.store().entries(&project.id, &self.basis.ledger)?;
-        entries.retain(|entry| !ids.contains(&entry.finding.id));
-        let placed = entries.into_iter().filter_map(|entry| {
-            let finding = &entry.finding;
-            let has_moved = || {
-                let is_same = |it: &Placed| {
-                    (&it.finding.title, &it.finding.anchor.as_ref().map(|it| &it.quote))
-                        == (&finding.title, &finding.anchor.as_ref().map(|it| &it.quote))
+        let placed =
+            entries.iter().filter(|entry| !ids.contains(&entry.finding.id)).filter_map(|entry| {
+                let finding = &entry.finding;
+                let has_moved = || {
+                    let is_same = |it: &Placed| {
+                        (&it.finding.title, &it.finding.anchor.as_ref().map(|it| &it.quote))
+                            == (&finding.title, &finding.anchor.as_ref().map(|it| &it.quote))
+                    };
+                    present.iter().any(|it| is_same(it) && it.finding.path != finding.path)
                 };
-                present.iter().any(|it| is_same(it) && it.finding.path != finding.path)
-            };
-            let reason = match self.is_fix_applied(&entry) {
-                true => "The suggested fix was applied.",
-                false if !entry.committed || has_moved() || self.is_unreviewed(finding) => {
-                    return None;
-                }
-                false if decisions.personal.iter().any(|it| it.finding.id == finding.id) => {
-                    return None;
-                }
-                false => "The code changed, and the finding no longer holds.",
-            };
-            Some(Placed::nowhere(entry.finding, State::Fixed, Some(reason.into())))
-        });
-        Ok(placed.collect())
+                let reason = match self.is_fix_applied(entry) {
+                    true => "The suggested fix was applied.",
+                    false if !entry.committed || has_moved() || self.is_unreviewed(finding) => {
+                        return None;
+                    }
+                    false if self.dismissals.iter().any(|it| it.finding.id == finding.id) => {
+                        return None;
+                    }
+                    false => "The code changed, and the finding no longer holds.",
+                };
+                Some(Placed::nowhere(finding.clone(), State::Fixed, Some(reason.into())))
+            });
+        placed.collect()
     }
 
     /// Whether its code is still there with no result, as when that expired or the file is now skipped.
@@ -140,9 +137,9 @@ impl View {
         }
     }
 
-    pub(super) fn record(&self, findings: &[Placed]) {
+    pub(super) fn record(&self, findings: &[Placed], known: &[Entry]) {
         let (project, ledger) = (self.project(), &self.basis.ledger);
-        let known = project.store().entries(&project.id, ledger).unwrap_or_default();
+
         let known: HashMap<_, _> = known.iter().map(|entry| (&entry.finding.id, entry)).collect();
         let changed = findings.iter().filter_map(|Placed { finding, state, .. }| {
             let known = known.get(&finding.id).copied();

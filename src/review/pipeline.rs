@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use super::analysis::line_hashes;
-use super::decisions::Decisions;
+
 use super::leases::Lease;
 use super::trail::TrailOf;
 use super::{Trail, UnitId, UnitView, View, batches};
@@ -25,8 +25,7 @@ pub struct Mode {
 }
 
 fn store_failure(error: anyhow::Error) -> Failure {
-    let cure = "Point SIDELONG_STATE_DIR at a writable folder with free space";
-    Failure::new(FailureKind::Refused, format!("The store failed: {error:#}"), cure)
+    Failure::of_store(format!("The store failed: {error:#}"))
 }
 
 impl View {
@@ -220,17 +219,15 @@ impl View {
         trail: &mut Trail,
     ) {
         let project = self.project();
-        let decisions = Decisions::load(self).ok();
-        let is_decided = |finding: &Finding| {
-            decisions.as_ref().is_some_and(|it| it.covering(self, finding).is_some())
-        };
+
         let all = assignment
             .items
             .iter()
             .zip(findings)
             .flat_map(|(item, all)| all.iter_mut().map(|it| (&item.unit, it)));
-        let mut doubted: Vec<_> =
-            all.filter(|(_, finding)| !finding.verified && !is_decided(finding)).collect();
+        let mut doubted: Vec<_> = all
+            .filter(|(_, finding)| !finding.verified && self.decision_on(finding).is_none())
+            .collect();
         if doubted.is_empty() {
             return;
         }

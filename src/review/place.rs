@@ -5,7 +5,6 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::decisions::Decisions;
 use super::{Coverage, FileView, Placed, PlacedEdit, Spot, UnitView, View};
 use crate::checks;
 use crate::finding::{Anchor, Finding, Side, State, Unit};
@@ -78,12 +77,12 @@ impl View {
         });
         make_ids_unique(&mut findings);
 
-        let decisions = Decisions::load(self)?;
-        findings.iter_mut().for_each(|placed| decisions.apply(self, placed));
+        findings.iter_mut().for_each(|placed| self.apply_decisions(placed));
+        let entries = self.project().store().entries(&self.project().id, &self.basis.ledger)?;
         if self.basis.has_history() {
-            findings.extend(self.fixed(&findings, &decisions)?);
+            findings.extend(self.fixed(&findings, &entries));
         }
-        self.record(&findings);
+        self.record(&findings, &entries);
         findings.iter_mut().for_each(|placed| self.tune(&mut placed.finding));
         findings.retain(|placed| placed.finding.severity >= self.project().settings.min_severity);
         findings.sort_by_cached_key(|it| {
@@ -107,7 +106,7 @@ impl View {
             }
         }
         self.findings = findings;
-        self.threads = self.place_threads(&decisions);
+        self.threads = self.place_threads();
         Ok(())
     }
 
@@ -265,7 +264,7 @@ fn make_ids_unique(findings: &mut [Placed]) {
     let mut taken = HashSet::new();
     for Placed { finding, .. } in findings {
         while !taken.insert(finding.id.clone()) {
-            finding.id = format!("{:08x}", Digest::of([&finding.id]).short());
+            finding.take_next_id();
         }
     }
 }

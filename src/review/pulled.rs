@@ -3,7 +3,6 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::decisions::Decisions;
 use super::{Placed, View, place};
 use crate::finding::{Anchor, Edit, Finding, Severity, State};
 use crate::store::{Dismissal, Note};
@@ -79,7 +78,7 @@ impl View {
         project.store().put_note(&project.id, &self.basis.ledger, &pulled)
     }
 
-    pub(super) fn place_threads(&self, decisions: &Decisions) -> Vec<Placed> {
+    pub(super) fn place_threads(&self) -> Vec<Placed> {
         let place = |finding: &Finding| {
             let Some(spot) =
                 finding.anchor.as_ref().and_then(|anchor| self.spot(&finding.path, anchor))
@@ -100,7 +99,7 @@ impl View {
                 )
             };
             placed.spot = Some(spot);
-            decisions.apply(self, &mut placed);
+            self.apply_decisions(&mut placed);
             placed
         };
         self.pulled.threads.iter().map(place).collect()

@@ -5,12 +5,15 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::Subject;
 use super::analysis::Analysis;
 use super::{Basis, Coverage, Placed, Project, Pulled, earlier};
 use crate::agent::{Attention, Brief, Tier, is_guidance};
 use crate::finding::Unit;
+use crate::store::Dismissal;
 use crate::store::{Recheck, UnitResult};
 use crate::text::{Digest, RepoPath, Source};
+use crate::threads::in_parallel;
 use crate::workspace::{Buffers, Change, ChangeKind, Scope, Snapshot, Target};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -60,6 +63,8 @@ pub struct View {
     /// Teammates' open threads on the pull request. They never gate.
     pub threads: Vec<Placed>,
     pub(super) pulled: Pulled,
+    /// This user's, oldest first.
+    pub(super) dismissals: Vec<Dismissal>,
     /// Other files that evidence and decisions point into.
     unchanged: dashmap::DashMap<RepoPath, Option<Source>>,
 }
@@ -75,10 +80,23 @@ impl View {
             Some((_, pulled)) => pulled.clone(),
             None => project.store().note(&project.id, &basis.ledger)?.unwrap_or_default(),
         };
+        // A pull request is judged alike on every machine, whoever runs the review.
+        let dismissals = match basis.subject.pull_request {
+            Some(_) => Vec::new(),
+            None => project.store().dismissals(&project.id)?,
+        };
         let (files, findings, threads, unchanged) = Default::default();
-        let mut view =
-            Self { basis: basis.clone(), snapshot, files, findings, threads, pulled, unchanged };
-        view.files = in_parallel(changes, |change| project.analyse(change))
+        let mut view = Self {
+            basis: basis.clone(),
+            snapshot,
+            files,
+            findings,
+            threads,
+            pulled,
+            dismissals,
+            unchanged,
+        };
+        view.files = in_parallel(&changes, |change| project.analyse(change.clone()))
             .into_iter()
             .map(|analysis| FileView {
                 brief: basis.brief(&analysis.change.path),
@@ -96,6 +114,11 @@ impl View {
         view.files.retain(|file| is_wanted(&file.change().path));
         view.findings.retain(|placed| is_wanted(&placed.finding.path));
         Ok(Arc::new(view))
+    }
+
+    /// Of the files alone, for a door that has no buffers. Faulty guidance is an error there.
+    pub fn of_files(project: &Arc<Project>, subject: Subject) -> Result<Arc<Self>> {
+        Self::new(&Basis::checked(project, subject)?, &Buffers::new())
     }
 
     /// The same text, with what the store has learnt since.
@@ -229,26 +252,4 @@ impl View {
             }
         }
     }
-}
-
-/// Keeps the order. A few items are not worth a thread.
-fn in_parallel<T: Send + Clone + Sync, R: Send>(
-    items: Vec<T>,
-    work: impl Fn(T) -> R + Sync,
-) -> Vec<R> {
-    let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(8));
-    if items.len() < 32 {
-        return items.into_iter().map(work).collect();
-    }
-    let run = |part: &[T]| part.iter().cloned().map(&work).collect::<Vec<_>>();
-    std::thread::scope(|scope| {
-        let threads: Vec<_> = items
-            .chunks(items.len().div_ceil(cores))
-            .map(|part| scope.spawn(|| run(part)))
-            .collect();
-        threads
-            .into_iter()
-            .flat_map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
-    })
 }

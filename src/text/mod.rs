@@ -4,6 +4,7 @@ pub mod diff;
 mod digest;
 pub mod encoding;
 mod globs;
+pub mod json;
 mod path;
 pub mod quote;
 pub mod secrets;
@@ -20,6 +21,19 @@ pub fn clip(text: &str, limit: usize) -> String {
         return text.to_owned();
     }
     format!("{}…", &text[..text.floor_char_boundary(limit)])
+}
+
+/// Moves the cursor, reorders text or hides it.
+pub fn is_hidden(c: char) -> bool {
+    c.is_control() && !matches!(c, '\n' | '\t')
+        || matches!(c, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}')
+        || matches!(c, '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}')
+}
+
+/// At least `least` backticks, and more than any run of them in `text`.
+pub fn ticks(text: &str, least: usize) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(least.max(longest + 1))
 }
 
 /// Settings for a property test that gives the same result on every run.

@@ -66,9 +66,9 @@ impl Snapshot {
             }
             hits
         };
-        let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(8));
+
         let mut hits: Vec<_> = std::thread::scope(|scope| {
-            let threads: Vec<_> = (0..cores).map(|_| scope.spawn(work)).collect();
+            let threads: Vec<_> = (0..crate::threads::cores()).map(|_| scope.spawn(work)).collect();
             threads.into_iter().flat_map(|thread| thread.join().unwrap_or_default()).collect()
         });
         hits.sort_by_key(|(index, _)| *index);

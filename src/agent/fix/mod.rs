@@ -7,12 +7,13 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::anchor::{self, Hit};
-use super::plain::{is_hidden, unfenced};
+use super::plain::unfenced;
 use super::reply::Proposal;
 use super::scene::Scene;
 use super::spelling::{Style, strip};
 use crate::finding::{Anchor, Edit};
 use crate::syntax::Outline;
+use crate::text::is_hidden;
 use crate::text::{Span, secrets};
 
 /// Stands for code that the model did not write. Spreads, ranges and varargs do not match.

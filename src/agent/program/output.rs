@@ -5,6 +5,7 @@ use serde_json::Value;
 use crate::config::Provider;
 use crate::model::Tokens;
 use crate::process::Output;
+use crate::text::json::count;
 
 #[derive(Default)]
 pub struct Said {
@@ -67,10 +68,6 @@ fn objects(text: &str) -> Vec<Value> {
         }
     }
     objects
-}
-
-fn count(value: &Value) -> u64 {
-    value.as_u64().unwrap_or(0).min(1 << 32)
 }
 
 fn text(value: &Value) -> Option<String> {

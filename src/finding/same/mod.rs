@@ -1,4 +1,4 @@
-//! Whether two findings are the same problem, with no model. `docs/memory.md` has the figures.
+//! Whether two findings are the same problem, with no model. `docs/quality.md` has the figures.
 //!
 //! Calling two problems one hides the second, which is worse than showing a dismissed one again.
 //! So every doubt here ends in "different".

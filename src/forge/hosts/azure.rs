@@ -23,6 +23,15 @@ fn first_comment(body: &str) -> Value {
     json!([{"parentCommentId": 0, "content": body, "commentType": 1}])
 }
 
+/// A fork's branch is only in the fork, which is in the same organisation.
+fn head_ref(pr: &Value) -> (String, Option<String>) {
+    let (source, repository) = (&pr["forkSource"], &pr["forkSource"]["repository"]);
+    let names = repository["project"]["name"].as_str().zip(repository["name"].as_str());
+    let fork = names.map(|(project, name)| format!("{project}/{name}"));
+    let name = source.get("name").filter(|name| name.is_string() && fork.is_some());
+    (text(name.unwrap_or(&pr["sourceRefName"])), fork)
+}
+
 impl Azure {
     fn route(&self, number: u64, rest: &str) -> String {
         format!("{}/pullRequests/{number}{rest}?{VERSION}", self.route)
@@ -89,7 +98,7 @@ impl Forge for Azure {
             head: text(&last["sourceRefCommit"]["commitId"]),
             base: text(&base["commitId"]),
             target: text(&pr["targetRefName"]).trim_start_matches("refs/heads/").into(),
-            head_ref: (text(&pr["sourceRefName"]), None),
+            head_ref: head_ref(&pr),
             own: json!({"iteration": last["id"], "iterations": iterations["value"], "changes": self.tracking_ids(number, &last["id"]).await?}),
         })
     }

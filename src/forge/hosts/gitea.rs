@@ -5,7 +5,7 @@ use async_trait::async_trait;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::github::{commit_status, conversation_comment, of_branch, pull_request};
+use super::github::{by, commit_status, conversation_comment, is_draft, of_branch, pull_request};
 use super::{list, place, text, user};
 use crate::finding::Side;
 use crate::forge::api::{Api, unless};
@@ -40,9 +40,7 @@ impl Gitea {
     }
 
     async fn own_reviews(&self, pr: &PullRequest, me: &User) -> Result<Vec<Value>> {
-        let mut reviews = self.0.list(&self.reviews(pr), PAGE).await?;
-        reviews.retain(|review| text(&review["user"]["id"]) == me.id);
-        Ok(reviews)
+        Ok(by(me, self.0.list(&self.reviews(pr), PAGE).await?))
     }
 }
 
@@ -73,9 +71,7 @@ impl Forge for Gitea {
             .map(conversation_comment)
             .collect();
         let reviews = self.0.list(&self.reviews(pr), PAGE).await?;
-        for review in
-            reviews.iter().filter(|it| it["comments_count"] != 0 && it["state"] != "PENDING")
-        {
+        for review in reviews.iter().filter(|it| it["comments_count"] != 0 && !is_draft(it)) {
             for comment in
                 list(&self.0.get(&format!("{}/{}/comments", self.reviews(pr), review["id"])).await?)
             {
@@ -164,7 +160,7 @@ impl Forge for Gitea {
     }
 
     async fn has_draft(&self, pr: &PullRequest, me: &User) -> Result<bool> {
-        Ok(self.own_reviews(pr, me).await?.iter().any(|review| review["state"] == "PENDING"))
+        Ok(self.own_reviews(pr, me).await?.iter().any(is_draft))
     }
 
     async fn verdict(

@@ -61,6 +61,15 @@ pub fn of_branch(open: &[Value], branch: &str, me: &User) -> Option<u64> {
     open.iter().filter(|pr| pr["head"]["ref"] == branch).find(is_own)?["number"].as_u64()
 }
 
+pub fn by(me: &User, mut reviews: Vec<Value>) -> Vec<Value> {
+    reviews.retain(|review| text(&review["user"]["id"]) == me.id);
+    reviews
+}
+
+pub fn is_draft(review: &Value) -> bool {
+    review["state"] == "PENDING"
+}
+
 pub fn commit_status(name: &str, state: CheckState, text: &str) -> Value {
     let state = ["pending", "success", "failure", "error"][state as usize];
     json!({"state": state, "context": name, "description": crate::text::clip(text, 135)})
@@ -117,9 +126,7 @@ impl GitHub {
     }
 
     async fn own_reviews(&self, pr: &PullRequest, me: &User) -> Result<Vec<Value>> {
-        let mut reviews = self.api.list(&self.route("pulls", pr, "/reviews"), PAGE).await?;
-        reviews.retain(|review| text(&review["user"]["id"]) == me.id);
-        Ok(reviews)
+        Ok(by(me, self.api.list(&self.route("pulls", pr, "/reviews"), PAGE).await?))
     }
 }
 
@@ -253,7 +260,7 @@ impl Forge for GitHub {
     }
 
     async fn has_draft(&self, pr: &PullRequest, me: &User) -> Result<bool> {
-        Ok(self.own_reviews(pr, me).await?.iter().any(|review| review["state"] == "PENDING"))
+        Ok(self.own_reviews(pr, me).await?.iter().any(is_draft))
     }
 
     async fn verdict(

@@ -15,6 +15,7 @@ use super::{Address, Forge, Place, User, token};
 use crate::config::{ForgeKind, Settings, variable};
 use crate::finding::Side;
 use crate::text::RepoPath;
+use crate::text::json::list;
 
 pub(super) fn connect(
     address: &Address,
@@ -79,10 +80,6 @@ fn text(value: &Value) -> String {
         Value::Number(number) => number.to_string(),
         _ => String::new(),
     }
-}
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 fn user(value: &Value, id: &str, name: &str) -> User {

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::{Answer, Call, Request};
 use crate::config::Provider;
+use crate::text::json::{count, list};
 
 pub trait Wire: Send + Sync {
     /// After the provider's address.
@@ -64,15 +65,6 @@ fn events(body: &str) -> Vec<Value> {
 
 fn text(value: &Value) -> &str {
     value.as_str().unwrap_or("")
-}
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-/// Bounded, so that no sum of counts can overflow.
-fn count(value: &Value) -> u64 {
-    value.as_u64().unwrap_or(0).min(1 << 32)
 }
 
 /// Adds a piece of streamed text to a field of an object.
