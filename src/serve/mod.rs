@@ -1,6 +1,7 @@
 //! The webhook door. A delivery only says which pull request to look at: all else is read from the
 //! configured forge, so a forged one can do no more than that.
 
+mod connections;
 mod delivery;
 mod worker;
 
@@ -62,7 +63,7 @@ impl Service {
             .route("/health", get(health));
         let router = router.layer(DefaultBodyLimit::max(MAX_BODY_BYTES)).with_state(self.clone());
         tokio::select! {
-            served = axum::serve(listener, router) => Ok(served?),
+            () = connections::accept(listener, router) => Ok(()),
             () = worker::work(&self) => Ok(()),
         }
     }

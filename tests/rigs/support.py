@@ -74,7 +74,7 @@ def tool_names(request):
 class Model:
     """An `openai-compatible` server. Its script gives a tool's name and arguments, or a status."""
 
-    def __init__(self, script=None):
+    def __init__(self, script=None, tls=None):
         self.script = script or reporting([DIVISION])
         self.requests = []
         model = self
@@ -107,7 +107,9 @@ class Model:
                     pass  # The review was cancelled.
 
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server.server_port}/v1"
+        if tls:
+            self.server.socket = tls.wrap_socket(self.server.socket, server_side=True)
+        self.url = f"http{'s' if tls else ''}://127.0.0.1:{self.server.server_port}/v1"
         threading.Thread(target=self.server.serve_forever, daemon=True).start()
 
     def reviews(self):

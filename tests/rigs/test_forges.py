@@ -243,6 +243,55 @@ def test_posting_twice_repeats_nothing(forge, team, role):
     assert (len(forge.conversation(role)), len(forge.inline(role))) == (1, 1)
 
 
+def test_ci_does_not_repeat_what_the_author_posted(forge, team):
+    team.push({"stats.py": FLAWED})
+    team.author("review", status=1)
+    team.author("export", "--post")
+    team.ci(SIDELONG_SIGNING_KEY="one")
+    assert forge.inline() == [] and TITLE in forge.conversation()[0].body
+    forge.inline("author")[0].resolved = True
+    team.ci(SIDELONG_SIGNING_KEY="one")
+    assert len(forge.inline()) == 1
+
+
+def test_a_finding_that_returns_gets_a_new_comment_unless_a_person_resolved_it(forge, team):
+    for text, status in ((FLAWED, 1), (CLEAN, 0), (FLAWED, 1)):
+        team.push({"stats.py": text})
+        team.ci(status=status)
+    assert [is_retired(it) for it in forge.inline()] == [True, False]
+    forge.inline()[1].resolved = True
+    team.push({"pick.py": "FIRST = 0\n"})
+    team.ci()
+    assert len(forge.inline()) == 2
+
+
+@only(Azure)
+def test_a_forks_commits_are_fetched_from_the_fork(forge, team):
+    team.push({"stats.py": FLAWED})
+    forge.move_to_fork()
+    team.ci()
+    assert len(forge.inline()) == 1
+
+
+@only(GitHub)
+def test_the_bases_linter_runs_only_when_the_operator_says_so_and_sees_no_token(forge, team):
+    seen = team.box.dir / "seen"
+    team.box.git("checkout", "-q", "main")
+    team.box.write(".sidelong/config.toml", f"[linters.spy]\ncommand = 'sh -c \"env >{seen}\"'\n")
+    team.box.commit("Add a linter")
+    team.box.git("checkout", "-q", "-B", "feature")
+    team.push({"stats.py": FLAWED})
+    lint = "run_linter", {"path": "stats.py"}
+    team.model.script = lambda it: lint if len(it["messages"]) == 2 else reviewer()(it)
+    for flags in ([], ["--trust-base"], ["--run-tools"]):
+        team.ci("--fresh", *flags)
+        assert not seen.exists()
+    team.ci("--fresh", "--trust-base", "--run-tools", SIDELONG_API_KEY="key-of-the-model")
+    environment = seen.read_text()
+    assert "PATH=" in environment
+    assert token("bot") not in environment and "key-of-the-model" not in environment
+
+
 @only(GitHub, Gitea)
 def test_a_pending_review_is_left_alone(forge, team):
     team.push({"stats.py": FLAWED})

@@ -6,6 +6,7 @@ import os
 import pwd
 import re
 import shutil
+import socket
 import subprocess
 import tempfile
 import threading
@@ -25,6 +26,7 @@ from forges import (
     signature,
 )
 from support import FLAWED, MENDED, QUOTE, RIGS, SAFE, TITLE, Model, Sandbox, free_port, until
+from test_nvim import editing
 
 SETTINGS = """\
 RUN_MODE = prod
@@ -197,6 +199,33 @@ def test_the_ledger_is_posted_once_and_a_suggestion_comes_home(project):
     assert box.read("stats.py") == "from math import fsum\n\n\n" + FLAWED.replace("sum(", "fsum(")
 
 
+def test_neovim_posts_its_review_and_applies_a_teammates_suggestion(project):
+    box = project.box
+    box.add_to_path(RIGS / "term/bin")
+    box.run("sidelong", "setup", "nvim", "--yes")
+    project.open({"stats.py": FLAWED})
+    with editing(box) as nvim:
+        nvim.go_to_finding()
+        assert project.conversation("author") == []
+        nvim.keys("ggOfrom math import fsum<Esc>")
+        nvim.command("Sidelong post")
+        nvim.await_message("Posted a summary and 1 new inline comment")
+        [inline] = project.inline("author")
+        assert TITLE in inline["body"] and inline["position"] == 4
+
+        body = "Keep it exact.\n```suggestion\n    total = fsum(values)\n```"
+        project.say("maintainer", body, 2)
+        nvim.command("Sidelong pull")
+        [thread] = until(
+            "the thread", lambda: [it for it in nvim.diagnostics() if "exact" in it["message"]]
+        )
+        assert thread["text"] == "total = sum(values)"
+        nvim.answer("Fix: maintainer")
+        nvim.keys("3G$gra")
+        wanted = "from math import fsum\n" + FLAWED.replace("sum(", "fsum(")
+        until("the suggestion", lambda: nvim.text() == wanted)
+
+
 def test_the_service_follows_a_pull_request_from_label_to_dismissal(project):
     model = project.model
     label = project.api("POST", "labels", {"name": "review", "color": "#336699"})
@@ -277,6 +306,9 @@ def test_the_service_takes_only_signed_deliveries_of_a_bounded_size(project):
         for sent, status in ((body.ljust((2 << 20) + 1), 413), (b"{", 400), (b"[]", 200)):
             assert service.deliver(sent, {"x-gitea-signature": signature(sent)}) == status
         assert service.jobs() == 0
+        with socket.create_connection(service.url[7:].split(":"), timeout=60) as slow:
+            slow.sendall(b"POST /webhook HTTP/1.1\r\n")
+            assert slow.recv(100) == b""
         assert service.deliver(body, {"x-gitea-signature": signature(body)}) == 202
 
 

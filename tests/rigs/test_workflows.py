@@ -6,8 +6,9 @@ import shlex
 
 import jsonschema
 import pytest
+import yaml
 from forges import FIRST, reviewer
-from support import FLAWED, MENDED, RIGS, TITLE, Model, Sandbox
+from support import FLAWED, MENDED, QUOTE, RIGS, TITLE, Model, Sandbox
 
 FILES = {
     "github": ".github/workflows/sidelong.yml",
@@ -31,6 +32,7 @@ def test_the_file_is_written_checked_and_never_put_over_ones_own(tmp_path, host)
     written = box.read(name)
     assert "current" in workflow("--check")
     assert not re.search("@[A-Z]+@", written)
+    assert "sidelong pr" in json.dumps(yaml.safe_load(written))
 
     command = re.search(r"sidelong pr .*--provider anthropic --model some-model$", written, re.M)
     assert "no remote" in box.run(*shlex.split(command[0]), status=2).stderr
@@ -88,3 +90,18 @@ def test_sarif_is_valid_against_its_schema(tmp_path):
     [moved] = [it for it in results() if TITLE in it["message"]["text"]]
     assert moved["partialFingerprints"] == division["partialFingerprints"]
     assert moved["locations"][0]["physicalLocation"]["region"]["startLine"] == 6
+
+
+def test_rdjson_counts_bytes_from_one_and_its_suggestion_applies(tmp_path):
+    box = Sandbox(tmp_path, Model())
+    box.write("stats.py", FLAWED.replace(QUOTE, f"print('é'); {QUOTE}"))
+    [found] = json.loads(box.run("sidelong", "review", "--format=rdjson", status=1).stdout)[
+        "diagnostics"
+    ]
+    assert (found["severity"], found["location"]["path"]) == ("ERROR", "stats.py")
+    assert box.ledger()["findings"][0]["id"] in found["message"]
+    lines = box.read("stats.py").encode().splitlines()
+    start, end = found["location"]["range"].values()
+    assert lines[start["line"] - 1][start["column"] - 1 : end["column"] - 1] == QUOTE.encode()
+    whole_line = {"start": {"line": 4}, "end": {"line": 4}}
+    assert found["suggestions"] == [{"range": whole_line, "text": f"    print('é'); {MENDED}"}]

@@ -11,6 +11,7 @@ class Azure(Mock):
     max_body, bad_anchor = 150_000, 400
     suggestion = "suggestion"
     has_reactions = knows_writers = False
+    fork = None
 
     def ci(self, _):
         return {
@@ -20,6 +21,15 @@ class Azure(Mock):
             "SYSTEM_PULLREQUEST_PULLREQUESTID": "7",
             "SYSTEM_ACCESSTOKEN": token("bot"),
         }
+
+    def move_to_fork(self):
+        self.fork = {
+            "name": self.head_ref,
+            "repository": {"name": "copy", "project": {"name": "other"}},
+        }
+
+    def hidden_refs(self, path):
+        return [self.head_ref] if self.fork and "/other/_git/copy/" not in path else []
 
     def account(self, role):
         return f"guid-{IDS[role]}"
@@ -49,6 +59,7 @@ class Azure(Mock):
     @route("GET", "{P}")
     def read(self, _):
         about = {"title": "Simplify", "status": "active", "createdBy": self.user("author")}
+        about["forkSource"] = self.fork
         return about | {"sourceRefName": self.head_ref, "targetRefName": "refs/heads/main"}
 
     @route("GET", "{P}/iterations")

@@ -102,6 +102,10 @@ class Mock:
     def git(self, *words, sent=None):
         return subprocess.check_output(["git", *words], cwd=self.bare, input=sent)
 
+    def hidden_refs(self, _path):
+        """What git's route for this path does not offer."""
+        return []
+
     def pushed(self):
         self.base, self.head = self.git("rev-parse", "main", "feature").decode().split()
         self.heads.append(self.head)
@@ -226,7 +230,9 @@ class Handler(BaseHTTPRequestHandler):
 
     def upload_pack(self, forge, sent):
         self.role("authorization")
-        words = ["upload-pack", "--stateless-rpc", "."]
+        hidden = [f"transfer.hideRefs={name}" for name in forge.hidden_refs(self.path)]
+        words = [word for setting in hidden for word in ("-c", setting)]
+        words += ["upload-pack", "--stateless-rpc", "."]
         if self.command == "GET":
             kind, out = "advertisement", b"001e# service=git-upload-pack\n0000"
             out += forge.git(*words, "--advertise-refs")
