@@ -14,8 +14,13 @@ export class ChatRelay implements vscode.Disposable {
   async answer(request: ChatRequest): Promise<ChatReply> {
     const source = new vscode.CancellationTokenSource();
     this.running.set(request.id, source);
+    // VS Code does not pass a cancellation on to a model that has begun, so do not wait for it.
+    const cancelled = new Promise<never>((_, reject) => {
+      source.token.onCancellationRequested(() => reject(new Error("The request was cancelled")));
+    });
     try {
-      return await ask(await modelNamed(request.model), request, source.token);
+      const reply = modelNamed(request.model).then((model) => ask(model, request, source.token));
+      return await Promise.race([reply, cancelled]);
     } catch (error) {
       return { error: { message: causeOf(error), code: statusOf(error) } };
     } finally {
@@ -65,6 +70,7 @@ async function ask(
   let content = "";
   const calls: ToolCall[] = [];
   for await (const part of response.stream) {
+    if (token.isCancellationRequested) throw new vscode.CancellationError();
     if (part instanceof vscode.LanguageModelTextPart) content += part.value;
     if (part instanceof vscode.LanguageModelToolCallPart) {
       const called = { name: part.name, arguments: JSON.stringify(part.input) };

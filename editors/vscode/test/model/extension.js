@@ -28,14 +28,12 @@ exports.activate = () =>
   vscode.lm.registerLanguageModelChatProvider("scripted", {
     provideLanguageModelChatInformation: () => [model],
     provideTokenCount: async () => 500,
-    async provideLanguageModelChatResponse(_model, messages, { tools = [] }, progress, token) {
-      const post = (value) =>
-        fetch(process.env.MODEL_URL, { method: "POST", body: JSON.stringify(value) });
-      token.onCancellationRequested(() => post({ cancelled: true }));
-      const response = await post({
+    async provideLanguageModelChatResponse(_model, messages, { tools = [] }, progress) {
+      const body = JSON.stringify({
         messages: messages.map(plain),
         tools: tools.map((tool) => ({ function: tool })),
       });
+      const response = await fetch(process.env.MODEL_URL, { method: "POST", body });
       if (!response.ok) throw vscode.LanguageModelError.NoPermissions("The user did not consent");
       const [{ id, function: called }] = (await response.json()).choices[0].message.tool_calls;
       const input = JSON.parse(called.arguments);
