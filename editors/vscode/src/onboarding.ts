@@ -36,6 +36,22 @@ async function chooseModel(): Promise<string | undefined> {
   return (await vscode.window.showQuickPick(items, { title: "Which model reviews?" }))?.id;
 }
 
+/** VS Code shows its own walkthrough, and keeps that title, until it has loaded ours. */
+async function openWalkthrough(id: string): Promise<void> {
+  const open = () => vscode.commands.executeCommand("workbench.action.openWalkthrough", id);
+  const { tabGroups } = vscode.window;
+  await open();
+  for (let tries = 0; tries < 5; tries++) {
+    await setTimeout(1000);
+    const tab = tabGroups.activeTabGroup.activeTab;
+    const isItsOwn = tab && !tab.input && tab.label.includes("VS Code");
+    if (isItsOwn) await tabGroups.close(tab);
+    // The wrong title can show only once ours has been asked for again.
+    else if (tries > 0 || tab?.input) return;
+    await open();
+  }
+}
+
 export function onboardingCommands(context: vscode.ExtensionContext, server: Server): Commands {
   const setKey = async () => {
     const prompt = "Kept in VS Code's secret storage. Leave it empty if the environment has it.";
@@ -66,13 +82,6 @@ export function onboardingCommands(context: vscode.ExtensionContext, server: Ser
       }
       if (provider.takesKey) await setKey();
     },
-    async getStarted() {
-      const id = `${context.extension.id}#start`;
-      const open = () => vscode.commands.executeCommand("workbench.action.openWalkthrough", id);
-      // The first call can show VS Code's own walkthrough, while it loads those of extensions.
-      await open();
-      await setTimeout(1000);
-      await open();
-    },
+    getStarted: () => openWalkthrough(`${context.extension.id}#start`),
   };
 }

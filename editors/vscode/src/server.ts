@@ -21,6 +21,18 @@ const extras: lsp.StaticFeature = {
   clear() {},
 };
 
+/** VS Code cuts a notification to one line, of about this length, unless it has a button. */
+const ONE_LINE = 55;
+
+async function notify({ type, message }: lsp.ShowMessageParams): Promise<void> {
+  let show = vscode.window.showInformationMessage;
+  if (type === lsp.MessageType.Warning) show = vscode.window.showWarningMessage;
+  if (type === lsp.MessageType.Error) show = vscode.window.showErrorMessage;
+  const buttons = message.length > ONE_LINE ? ["Open the Review View"] : [];
+  const isPressed = await show(message, ...buttons);
+  if (isPressed) await vscode.commands.executeCommand("sidelong.review.focus");
+}
+
 export class Server {
   status: Status | undefined;
   findings: Finding[] = [];
@@ -143,6 +155,7 @@ export class Server {
     client.onNotification("sidelong/findingsChanged", () => {
       this.refresh().catch((error: unknown) => this.log.appendLine(causeOf(error)));
     });
+    client.onNotification(lsp.ShowMessageNotification.type, (params) => void notify(params));
     client.onRequest("sidelong/chat", (request: ChatRequest) => this.relay.answer(request));
     client.onNotification("sidelong/cancelChat", ({ id }: { id: number }) => this.relay.cancel(id));
     client.onDidChangeState(({ newState }) => {
