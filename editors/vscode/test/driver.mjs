@@ -7,7 +7,7 @@ const args = ["--disable-gpu", "--disable-software-rasterizer"];
 const browser = await chromium.launch({ executablePath: "/usr/bin/chromium", args });
 const viewport = { width: 1200, height: 640 };
 const page = await browser.newPage({ viewport, reducedMotion: "reduce" });
-page.setDefaultTimeout(180_000);
+page.setDefaultTimeout(1000 * Number(process.env.STEP_SECONDS ?? 180));
 
 const find = (selector, hasText) =>
   page.locator(selector, { hasText: hasText ?? undefined }).filter({ visible: true });

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import pytest
 from support import (
+    BINARY,
     DIVISION,
     FLAWED,
     MENDED,
@@ -38,6 +39,7 @@ LINE = ".editor-instance .view-line"
 THREAD = ".review-widget"
 TOAST = ".notification-list-item"
 PICK = ".quick-input-list .monaco-list-row"
+MACHINE_SETTINGS = "../home/.local/share/code-server/Machine/settings.json"
 SETTINGS = {
     "chat.disableAIFeatures": True,
     "editor.cursorBlinking": "solid",
@@ -127,12 +129,7 @@ def launch(package):
     started = []
 
     def start(sandbox, settings=None, extension=None, is_trusted=True):
-        # conda-forge's launcher takes any `node` on PATH, and keeps extensions outside the home.
-        launcher = sandbox.dir / "bin/code-server"
-        node, entry = RIGS / "code/bin/node", RIGS / "code/share/code-server/out/node/entry.js"
-        launcher.write_text(f'#!/bin/sh\nexec "{node}" "{entry}" "$@"\n')
-        launcher.chmod(0o755)
-        sandbox.env["EXTENSIONS_GALLERY"] = "{}"
+        add_code_server(sandbox)
         # code-server takes PATH from the login shell.
         (sandbox.home / ".profile").write_text(f"PATH={sandbox.env['PATH']}\n")
         data = sandbox.home / ".local/share/code-server"
@@ -165,6 +162,15 @@ def launch(package):
         finally:
             os.killpg(server.pid, signal.SIGKILL)
             server.wait()
+
+
+def add_code_server(sandbox):
+    # conda-forge's launcher takes any `node` on PATH, and keeps extensions outside the home.
+    launcher = sandbox.dir / "bin/code-server"
+    node, entry = RIGS / "code/bin/node", RIGS / "code/share/code-server/out/node/entry.js"
+    launcher.write_text(f'#!/bin/sh\nexec "{node}" "{entry}" "$@"\n')
+    launcher.chmod(0o755)
+    sandbox.env["EXTENSIONS_GALLERY"] = "{}"
 
 
 def is_listening(port):
@@ -249,6 +255,7 @@ def test_a_thread_takes_a_reply_and_applies_its_fix(tmp_path, launch):
     editor.click(f'{THREAD} .head [aria-label="Apply Fix"]')
     editor.see(LINE, MENDED)
     editor.gone(THREAD)
+    editor.see(ROW, "Fixed")
     assert sandbox.read("stats.py") == FLAWED
 
 
@@ -311,8 +318,8 @@ def test_the_editors_own_model_reviews(tmp_path, launch):
             return "read_file", {"path": "notes.txt"}
         return report(request)
 
-    def stalls(request):
-        release.wait(0 if "cancelled" in request else 120)
+    def stalls(_):
+        release.wait()
         return 403
 
     model = Model(reads_first)
@@ -320,6 +327,11 @@ def test_the_editors_own_model_reviews(tmp_path, launch):
     sandbox.configure("")
     sandbox.env["MODEL_URL"] = model.url
     sandbox.write("stats.py", FLAWED)
+    # VS Code never tells a model that has begun of a cancellation, so listen to the extension.
+    tap, heard = sandbox.dir / "tap", sandbox.dir / "from-editor"
+    tap.write_text(f"#!/bin/sh\ntee '{heard}' | '{BINARY.resolve()}' \"$@\"\n")
+    tap.chmod(0o755)
+    sandbox.write(MACHINE_SETTINGS, json.dumps({"sidelong.path": str(tap)}))
     editor = launch(sandbox, extension=EXTENSION / "test/model")
     editor.see(STATUS, "checks only")
     editor.command("sidelong: Choose a Provider")
@@ -335,12 +347,13 @@ def test_the_editors_own_model_reviews(tmp_path, launch):
     editor.edit("stats.py")
     editor.retype_last_line("return total / count")
     until("a request", lambda: len(model.requests) > before)
+    assert b"was cancelled" not in heard.read_bytes()
     editor.command("sidelong: Pause Reviews")
-    until("its cancellation", lambda: {"cancelled": True} in model.requests)
+    until("its cancellation", lambda: b"The request was cancelled" in heard.read_bytes())
     release.set()
     editor.command("sidelong: Resume Reviews")
     editor.see(STATUS, "failed")
-    editor.see(TOAST, "did not consent")
+    editor.see(f"{TOAST}.expanded", "did not consent")
 
 
 def test_nothing_runs_until_the_folder_is_trusted(tmp_path, launch):
@@ -358,15 +371,24 @@ def test_nothing_runs_until_the_folder_is_trusted(tmp_path, launch):
 
 def test_a_missing_program_leads_to_the_walkthrough(tmp_path, launch):
     sandbox = Sandbox(tmp_path)
-    machine = sandbox.home / ".local/share/code-server/Machine/settings.json"
-    sandbox.write(machine, json.dumps({"sidelong.path": str(tmp_path / "missing")}))
+    sandbox.write(MACHINE_SETTINGS, json.dumps({"sidelong.path": str(tmp_path / "missing")}))
     editor = launch(sandbox)
     editor.see(STATUS, "not running")
     editor.see(TOAST, "sidelong.path is not the full path of a program")
-    editor.command("sidelong: Get Started")
+    editor.click(f"{TOAST} .monaco-button", "Get Started")
     editor.see(".getting-started-step", "Install the program")
-    sandbox.write(machine, "{}")
+    editor.see(".tab.active", "Welcome")
+    editor.see(".getting-started-step", "Install the program")
+    sandbox.write(MACHINE_SETTINGS, "{}")
     editor.see(STATUS, "checks only")
+
+
+def test_setup_is_repeatable_and_undone(tmp_path, package):
+    sandbox = Sandbox(tmp_path)
+    add_code_server(sandbox)
+    for words, listed in [(["--from", package], ["sidelong.sidelong"])] * 2 + [(["--undo"], [])]:
+        sandbox.run("sidelong", "setup", "vscode", "--yes", *words)
+        assert sandbox.run("code-server", "--list-extensions").stdout.split() == listed
 
 
 def test_the_screenshot(tmp_path, launch):
@@ -405,8 +427,9 @@ def test_the_screenshot(tmp_path, launch):
     editor.click(ROW, TITLE)
     editor.see(THREAD, division["replacement"])
     editor.see(STATUS, "2 findings")
-    editor.see(".squiggly-warning")
-    editor.hover(".statusbar")
+    assert until("an underline", editor.underlined) == QUOTE
+    editor.hover(".tabs-container")
+    editor.gone(".statusbar-item", "Activating")
     picture = Path(os.environ.get("SCREENSHOT", tmp_path / "screenshot.png"))
     editor.screenshot(str(picture))
     assert picture.stat().st_size < 150_000
