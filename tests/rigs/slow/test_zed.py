@@ -17,8 +17,10 @@ from support import BINARY, FLAWED, MENDED, QUOTE, RIGS, SAFE, TITLE, Model, San
 
 EXTENSION = Path(os.environ.get("ZED_EXTENSION", RIGS / "zed-extension"))
 # The screen has no text to read, so the tests also listen to what Zed and the server say.
+# Zed starts one more server for each file outside the project.
 TAP = """#!/bin/sh
-tee '{0}/from-zed' | '{1}' "$@" | tee '{0}/to-zed'
+[ "$(pwd -P)" = '{0}/project' ] || other=".$$"
+tee "{0}/from-zed$other" | '{1}' "$@" | tee "{0}/to-zed$other"
 """
 NO_OTHERS = ["!basedpyright", "!pyright", "!pylsp", "!ty"]
 SETTINGS = {
@@ -109,6 +111,9 @@ class Zed:
         until("the save", lambda: "@" in self.box.read("stats.py"))
         return self.box.read("stats.py")
 
+    def title(self):
+        return self.box.run("xdotool", "getwindowfocus", "getwindowname").stdout
+
     def shoot(self, name):
         self.box.run("import", "-window", "root", self.box.dir / f"{name}.png")
 
@@ -187,7 +192,7 @@ def test_an_unsaved_edit_is_reviewed_and_fixed(box):
         until("the fix", lambda: box.read("stats.py") == FLAWED.replace(QUOTE, MENDED))
 
 
-def test_a_dismissal_outlasts_a_restart_and_is_exported(box, model):
+def test_a_dismissal_outlasts_a_restart(box, model):
     box.write("stats.py", FLAWED)
     with editing(box) as zed:
         zed.await_diagnostics(1)
@@ -200,15 +205,38 @@ def test_a_dismissal_outlasts_a_restart_and_is_exported(box, model):
         until("the review", lambda: zed.params("to-zed", "sidelong/status")[-1]["state"] == "idle")
         published = zed.params("to-zed", "textDocument/publishDiagnostics")
         assert not any(it["diagnostics"] for it in published)
-        zed.keys("ctrl+Home", "Down")
-        zed.act("Export")
-        zed.shoot("export")
-        # Zed does not let a server open a file.
-        [notice] = until("the path", lambda: zed.params("to-zed", "window/showMessage"))
-    [export] = box.home.rglob("review.md")
-    assert notice["message"].endswith(str(export))
-    assert TITLE in export.read_text()
     assert len(model.reviews()) == 1
+
+
+def test_each_export_opens_whole(box):
+    def export():
+        before = set(box.home.rglob("review.*.md"))
+        zed.keys("ctrl+Home", "Down")
+        assert "stats.py" in zed.title()
+        zed.act("Export")
+        [file] = until("a new export", lambda: set(box.home.rglob("review.*.md")) - before)
+        until("its tab", lambda: "stats.py" not in zed.title())
+        zed.settle()
+        zed.shoot("export")
+        return file.read_text()
+
+    box.write("stats.py", FLAWED)
+    with editing(box, auto_indent_on_paste=False) as zed:
+        zed.await_diagnostics(1)
+        first = export()
+        zed.keys("alt+1", "F8")
+        zed.act("Dismiss:")
+        zed.await_diagnostics(0)
+        second = export()
+        assert TITLE in first
+        assert second != first
+
+        # Pasting reads what the tab shows. Had the tab unsaved changes, closing it would ask first.
+        for text in (second, first):
+            zed.keys("alt+2", "ctrl+a", "ctrl+c", "ctrl+w", "alt+1", "ctrl+a", "ctrl+v", "ctrl+s")
+            until("the same text", lambda text=text: box.read("stats.py") == text)
+        for tap in box.dir.glob("to-zed*"):
+            assert zed.params(tap.name, "window/showMessage") == []
 
 
 def test_a_failed_review_is_visible(box, model):
