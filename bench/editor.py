@@ -107,6 +107,6 @@ class Editor:
         self.seen |= seconds
         return sum(self.seen.values())
 
-    def megabytes(self) -> float:
+    def megabytes(self, field: str = "VmRSS") -> float:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(status.split("VmRSS:")[1].split()[0]) / 1024
+        return int(status.split(f"{field}:")[1].split()[0]) / 1024

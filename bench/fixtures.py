@@ -10,13 +10,15 @@ from support import Model, Sandbox, tool_names
 now = time.perf_counter
 # The sandbox's own `debounce_ms`.
 DEBOUNCE = 0.3
+# Keeps the findings of one request below the limit for one reply.
+PADDING = "and so on, " * 15
 
 
 def module(functions: int, marked: int = 0) -> str:
     """Five lines a function. The first `marked` hold a line that the script reports."""
     body = "def f{n}(x):\n    y = x + {n}\n    z = {z}\n    return y * z\n\n"
     return "".join(
-        body.format(n=n, z=f"risky(0_{n})" if n < marked else "2") for n in range(functions)
+        body.format(n=n, z=f"risky({n}, '{PADDING}')" if n < marked else "2") for n in range(functions)
     )
 
 

@@ -116,6 +116,8 @@ def footprint(editor: Editor, sandbox: Sandbox) -> Figures:
                 editor.until_published("small.py", version=version)
         editor.until_quiet()
         figures[f"  after {edits:,} edits, MB"] = editor.megabytes()
+    time.sleep(12)
+    figures |= {"  at rest, MB": editor.megabytes(), "  at its peak, MB": editor.megabytes("VmHWM")}
     before = editor.cpu_seconds()
     time.sleep(20)
     return figures | {"CPU at rest, %": 5 * (editor.cpu_seconds() - before)}

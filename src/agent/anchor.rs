@@ -152,19 +152,21 @@ pub fn only(scene: &Scene, path: &RepoPath, citation: &Citation) -> Option<Hit> 
 fn search(scene: &Scene, path: &RepoPath, quote: &str) -> Vec<Hit> {
     let Some(source) = scene.read(path) else { return Vec::new() };
     let units = scene.units.iter().enumerate().filter(|(_, unit)| unit.path == *path);
-    let units: Vec<_> = units.map(|(index, unit)| (index, *unit, unit_hunks(unit))).collect();
+    let units: Vec<_> = units.collect();
     let hits = |side: Side, source: &Source, text: &str, style: Style| -> Vec<Hit> {
         let written = scene.masks.unmask(text);
         let spans = quote::find(source, 0..source.as_str().len(), &written);
         let hit = |span: Span| {
             let lines = source.lines_of(&span);
-            let touched = units.iter().filter_map(|(index, unit, hunks)| {
+            let touched = units.iter().filter_map(|(index, unit)| {
                 let own = if side == Side::New { &unit.new_lines } else { &unit.old_lines };
-                let changed = hunks.iter().any(|hunk| {
-                    overlap(if side == Side::New { &hunk.new } else { &hunk.old }, &lines)
-                });
+                let changed = || {
+                    unit_hunks(unit).iter().any(|hunk| {
+                        overlap(if side == Side::New { &hunk.new } else { &hunk.old }, &lines)
+                    })
+                };
                 let inside = !trimmed(source, &span, &source.span_of(own.clone())).is_empty();
-                inside.then_some((*index, changed))
+                inside.then(|| (*index, changed()))
             });
             let unit = touched.min_by_key(|(_, changed)| !changed);
             let (unit, changed) = (unit.map(|(index, _)| index), unit.is_some_and(|(_, c)| c));
@@ -175,7 +177,7 @@ fn search(scene: &Scene, path: &RepoPath, quote: &str) -> Vec<Hit> {
     };
     for spelling in spellings(quote) {
         let mut found = hits(Side::New, &source, &spelling.new, spelling.style);
-        if let Some((_, unit, _)) = units.first()
+        if let Some((_, unit)) = units.first()
             && found.iter().all(|hit| hit.unit.is_none())
         {
             let mut removed = hits(Side::Old, &unit.old, &spelling.old, spelling.style);

@@ -3,11 +3,12 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 
 use super::changes::unit_hunks;
 use crate::finding::{Unit, UnitKind};
 use crate::syntax::Outline;
-use crate::text::{Lines, RepoPath, Source};
+use crate::text::Lines;
 
 /// A unit with more added and removed lines than this is reviewed in depth.
 const SMALL: usize = 20;
@@ -30,10 +31,36 @@ impl Tier {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Attention {
-    pub tier: Tier,
-    pub reason: &'static str,
+/// Why a unit gets its tier.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Attention {
+    Comments,
+    Risky,
+    Large,
+    Removal,
+    Interface,
+    Small,
+}
+
+impl Attention {
+    pub fn tier(self) -> Tier {
+        match self {
+            Self::Comments => Tier::Skip,
+            Self::Small => Tier::Light,
+            _ => Tier::Deep,
+        }
+    }
+
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::Comments => "only plain comments changed",
+            Self::Risky => "touches security, concurrency or stored data",
+            Self::Large => "a large change",
+            Self::Removal => "removes a definition",
+            Self::Interface => "changes what other code relies on",
+            Self::Small => "a small change",
+        }
+    }
 }
 
 fn pattern(source: &str) -> Regex {
@@ -64,8 +91,8 @@ static DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| {
 /// A line comment of plain words. Documentation comments, pragmas and code all have other marks.
 static REMARK: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?://|#)(?: [A-Za-z0-9 ,.'()?-]*)?$"));
 
-/// Parses the file only when every changed line looks like a comment.
-pub fn attention(unit: &Unit) -> Attention {
+/// `outlines` are of the old text and the new one.
+pub fn attention(unit: &Unit, outlines: &[Outline; 2]) -> Attention {
     let hunks = unit_hunks(unit);
     let old: Vec<usize> = hunks.iter().flat_map(|hunk| hunk.old.clone()).collect();
     let new: Vec<usize> = hunks.iter().flat_map(|hunk| hunk.new.clone()).collect();
@@ -74,32 +101,28 @@ pub fn attention(unit: &Unit) -> Attention {
     let is_remark = |line: &&str| REMARK.is_match(line.trim()) && !DIRECTIVE.is_match(line);
     let mut named = [unit.path.as_str(), &unit.name].into_iter().chain(changed.iter().copied());
 
-    let (tier, reason) = if !changed.is_empty()
+    if !changed.is_empty()
         && changed.iter().all(is_remark)
-        && are_comments(&unit.path, &unit.old, &old)
-        && are_comments(&unit.path, &unit.new, &new)
+        && are_comments(&outlines[0], &old)
+        && are_comments(&outlines[1], &new)
     {
-        (Tier::Skip, "only plain comments changed")
+        Attention::Comments
     } else if named.any(|text| RISKY.is_match(text)) {
-        (Tier::Deep, "touches security, concurrency or stored data")
+        Attention::Risky
     } else if changed.len() > SMALL {
-        (Tier::Deep, "a large change")
+        Attention::Large
     } else if unit.is_deletion() && unit.kind != UnitKind::Block {
-        (Tier::Deep, "removes a definition")
+        Attention::Removal
     } else if changes_interface(unit, &old) {
-        (Tier::Deep, "changes what other code relies on")
+        Attention::Interface
     } else {
-        (Tier::Light, "a small change")
-    };
-    Attention { tier, reason }
+        Attention::Small
+    }
 }
 
 /// A line inside a string or a here-document can look like a comment.
-fn are_comments(path: &RepoPath, source: &Source, lines: &[usize]) -> bool {
-    if lines.is_empty() {
-        return true;
-    }
-    let outline = Outline::of(path, source);
+fn are_comments(outline: &Outline, lines: &[usize]) -> bool {
+    let source = outline.source();
     lines.iter().all(|&line| {
         let text = source.line(line);
         let start = source.line_start(line) + text.len() - text.trim_start().len();
@@ -131,8 +154,12 @@ mod tests {
     use super::super::fixture::unit;
     use super::*;
 
+    fn tier_of(unit: &Unit) -> Tier {
+        attention(unit, &[&unit.old, &unit.new].map(|text| Outline::of(&unit.path, text))).tier()
+    }
+
     fn tier(path: &str, old: &str, new: &str) -> Tier {
-        attention(&unit(path, old, new)).tier
+        tier_of(&unit(path, old, new))
     }
 
     #[test]
@@ -159,7 +186,7 @@ mod tests {
         for new in ["def f(x, y):\n    return x\n", ""] {
             let function =
                 Unit { kind: UnitKind::Function, name: "f(".into(), ..unit("a.py", old, new) };
-            assert_eq!(attention(&function).tier, Tier::Deep);
+            assert_eq!(tier_of(&function), Tier::Deep);
         }
         assert_eq!(tier("a.py", old, &format!("{old}{}", "    x += 1\n".repeat(21))), Tier::Deep);
     }

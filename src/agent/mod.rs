@@ -87,14 +87,24 @@ impl Agent {
             warnings.into_iter().for_each(&*self.host.notify);
             tools
         };
+        self.toolbox_with(snapshot, brief, self.remote.get_or_init(connect).await)
+    }
+
+    fn toolbox_with(
+        &self,
+        snapshot: &Snapshot,
+        brief: Option<&Brief>,
+        remote: &[Arc<dyn Tool>],
+    ) -> Toolbox {
+        let (linters, masks) = (&self.client.settings.linters, &self.client.masks);
         let mut more: Vec<Arc<dyn Tool>> = vec![Arc::new(SearchConventions(self.index.clone()))];
         if let Some(brief) = brief.filter(|brief| !brief.skills.0.is_empty()) {
             more.push(brief.skills.clone());
         }
-        if !settings.linters.is_empty() {
-            more.push(Arc::new(RunLinter(settings.linters.clone())));
+        if !linters.is_empty() {
+            more.push(Arc::new(RunLinter(linters.clone())));
         }
-        more.extend_from_slice(self.remote.get_or_init(connect).await);
+        more.extend_from_slice(remote);
         Toolbox::new(snapshot.clone(), masks.clone(), &more)
     }
 }

@@ -13,7 +13,7 @@ use crate::syntax::Outline;
 use crate::text::secrets::Masks;
 use crate::text::{Lines, clip};
 
-const MAX_LINE_BYTES: usize = 1000;
+pub const MAX_LINE_BYTES: usize = 1000;
 const MAX_OUTLINE_BYTES: usize = 600;
 /// Lines shown around a unit that is not a whole function.
 const CONTEXT: usize = 3;

@@ -10,7 +10,7 @@ use super::plain::fenced;
 use super::prompt::{self, CONVENTION, prompt};
 use super::reply::{self, Draft};
 use super::scene::Scene;
-use super::{Agent, Brief, Lens, Task, Tier, anchor, attention, overlap, present};
+use super::{Agent, Brief, Lens, Task, Tier, anchor, overlap, present};
 use crate::finding::{Anchor, Failure, Finding, Unit};
 use crate::model::{Conversation, Meter, Role, model_name};
 use crate::text::{Lines, RepoPath, Source};
@@ -26,6 +26,7 @@ const MAX_RELATED: usize = 8;
 #[derive(Clone)]
 pub struct Item {
     pub unit: Unit,
+    pub tier: Tier,
     /// What the last review of this code found.
     pub earlier: Vec<Finding>,
     /// The lines that the last review did not see. `None` if there was none.
@@ -79,7 +80,7 @@ impl Agent {
     fn tasks<'a>(&self, assignment: &'a Assignment) -> Vec<(Task, Vec<&'a Lens>)> {
         let units = || assignment.items.iter().map(|item| &item.unit);
         let lines: usize = units().map(|unit| unit.new_lines.len().max(unit.old_lines.len())).sum();
-        let (role, steps) = match units().map(|unit| attention(unit).tier).max() {
+        let (role, steps) = match assignment.items.iter().map(|item| item.tier).max() {
             Some(Tier::Deep) => {
                 (Role::Review, MOST_STEPS.min(DEEP_STEPS + lines / LINES_PER_EXTRA_STEP))
             }
@@ -110,8 +111,7 @@ impl Agent {
 
     /// About how many input tokens the first turns take. Starts nothing.
     pub fn estimate(&self, assignment: &Assignment) -> usize {
-        let specs =
-            Toolbox::new(assignment.snapshot.clone(), self.client.masks.clone(), &[]).specs();
+        let specs = self.toolbox_with(&assignment.snapshot, Some(&assignment.brief), &[]).specs();
         let size = |(task, _): (Task, _)| {
             let mut conversation =
                 Conversation::new("", task.system, [specs.clone(), vec![task.submit]].concat());
@@ -123,9 +123,12 @@ impl Agent {
 
     /// About how many tokens a unit adds to a request.
     pub fn unit_tokens(unit: &Unit) -> usize {
+        let shown = |text: &str| {
+            text.lines().map(|line| line.len().min(present::MAX_LINE_BYTES) + 1).sum::<usize>()
+        };
         let hunks = super::unit_hunks(unit);
-        let removed: usize = hunks.iter().map(|hunk| unit.old.lines(hunk.old.clone()).len()).sum();
-        (unit.new_text().len() + removed + 5 * unit.new_lines.len() + unit.path.as_str().len()) / 3
+        let removed: usize = hunks.iter().map(|hunk| shown(unit.old.lines(hunk.old.clone()))).sum();
+        (shown(unit.new_text()) + removed + 5 * unit.new_lines.len() + unit.path.as_str().len()) / 3
             + 10
     }
 
@@ -192,6 +195,7 @@ impl Agent {
             masks: &self.client.masks,
             root: assignment.snapshot.repository.root(),
             open: &|path| assignment.open(path),
+            outlines: Default::default(),
         };
         anchor::findings(&scene, &draft.claims)
     }

@@ -1,8 +1,11 @@
 //! The text that a model's claims are checked against.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::path::Path;
 
 use crate::finding::Unit;
+use crate::syntax::Outline;
 use crate::text::secrets::Masks;
 use crate::text::{RepoPath, Source};
 
@@ -13,6 +16,8 @@ pub struct Scene<'a> {
     pub root: &'a Path,
     /// Any other file that a model may read.
     pub open: &'a dyn Fn(&RepoPath) -> Option<Source>,
+    /// Of the files that fixes were tried on.
+    pub outlines: RefCell<HashMap<RepoPath, Outline>>,
 }
 
 impl Scene<'_> {
@@ -20,6 +25,15 @@ impl Scene<'_> {
     pub fn read(&self, path: &RepoPath) -> Option<Source> {
         let unit = self.units.iter().find(|unit| unit.path == *path);
         unit.map(|unit| unit.new.clone()).or_else(|| (self.open)(path))
+    }
+
+    /// `source` is what [`Self::read`] gives for `path`.
+    pub fn outline(&self, path: &RepoPath, source: &Source) -> Outline {
+        self.outlines
+            .borrow_mut()
+            .entry(path.clone())
+            .or_insert_with(|| Outline::of(path, source))
+            .clone()
     }
 
     /// The file that a model means. `None` for a path that leaves the repository.

@@ -1,13 +1,10 @@
 //! JSON, TOML and YAML that stopped parsing.
 
-use std::sync::LazyLock;
-
-use regex::{Captures, Regex};
 use serde::de::IgnoredAny;
 
 use super::{File, Spotted};
 use crate::finding::Severity;
-use crate::text::Source;
+use crate::text::{self, Source};
 
 /// The line, counted from 0, and the parser's words.
 type Error = (usize, String);
@@ -78,20 +75,7 @@ fn json(text: &Source) -> Option<Error> {
 }
 
 fn json_with_comments(text: &Source) -> Option<Error> {
-    static PASSES: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-        [r"//[^\n]*|/\*(?s:.*?)\*/", r",(\s*[\]}])"].map(|extra| {
-            Regex::new(&format!(r#"("(?:[^"\\\n]|\\.)*")|{extra}"#)).expect("a fixed pattern")
-        })
-    });
-    // Keeps strings, closing brackets and the number of lines.
-    let keep = |found: &Captures| match found.iter().skip(1).flatten().next() {
-        Some(kept) => kept.as_str().into(),
-        None => "\n".repeat(found[0].matches('\n').count()),
-    };
-    let plain = PASSES
-        .iter()
-        .fold(text.as_str().to_string(), |text, pass| pass.replace_all(&text, keep).into());
-    json(&Source::new(&plain))
+    json(&Source::new(&text::json::without_comments(text.as_str())))
 }
 
 fn toml(text: &Source) -> Option<Error> {

@@ -86,8 +86,14 @@ pub(super) fn check(file: &File) -> Vec<Spotted> {
 
 fn on_line(file: &File, line: usize) -> Option<Spotted> {
     let patterns = patterns_of(file.outline.language()?)?;
-    let span = Some(file.new.trimmed(line)).filter(|span| file.outline.is_code(span.start))?;
+    let span = file.new.trimmed(line);
     let text = &file.new.as_str()[span.clone()];
+    let matches =
+        [&patterns.debugger, &patterns.focus].into_iter().flatten().any(|it| it.is_match(text));
+    // In this order, since telling code from comments walks the whole tree.
+    if !matches || !file.outline.is_code(span.start) {
+        return None;
+    }
     if patterns.debugger.as_ref().is_some_and(|pattern| pattern.is_match(text)) {
         // Someone who has silenced their linter here means it.
         let above = if line > 0 { file.new.line(line - 1).trim_end() } else { "" };

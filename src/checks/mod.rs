@@ -38,8 +38,13 @@ struct Spotted {
 }
 
 impl<'a> File<'a> {
-    pub fn new(path: &'a RepoPath, old: &'a Source, new: &'a Source, outline: &'a Outline) -> Self {
-        let hunks = diff::hunks(old.as_str(), new.as_str());
+    pub fn new(
+        path: &'a RepoPath,
+        old: &'a Source,
+        new: &'a Source,
+        outline: &'a Outline,
+        hunks: &[diff::Hunk],
+    ) -> Self {
         let mut removed = HashMap::<&str, usize>::new();
         for line in hunks.iter().flat_map(|hunk| hunk.old.clone()) {
             *removed.entry(old.line(line).trim()).or_default() += 1;
@@ -90,9 +95,7 @@ impl<'a> File<'a> {
         let anchor = |span: &Span| Anchor::new(self.new, 0..self.new.as_str().len(), span);
         let keeps_parsing = |(span, new): &(Span, String)| {
             let fixed = self.new.edited(&[(span.clone(), new)]);
-            fixed.is_some_and(|it| {
-                Outline::of(self.path, &it).error_count() <= self.outline.error_count()
-            })
+            fixed.is_some_and(|it| !self.outline.is_broken_by(&it))
         };
         let fix = fix.filter(keeps_parsing);
         let symbol = self.outline.symbol_at(self.new.line_of(span.start));

@@ -27,7 +27,7 @@ pub fn show(context: &Context, view: &View, args: &ReviewArgs) -> Result<()> {
                 (Tier::Skip.as_str(), it.reason.unwrap_or(""))
             }
             Coverage::Cached if !sent.contains(&id) => ("cached", "reviewed before"),
-            _ => (attention.tier.as_str(), attention.reason),
+            _ => (attention.tier().as_str(), attention.reason()),
         };
         (tier, reason, Agent::unit_tokens(&it.unit), sent.contains(&id))
     };

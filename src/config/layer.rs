@@ -62,12 +62,10 @@ impl Layer {
     pub fn from_toml(name: &str, text: &str) -> Self {
         match toml::from_str::<Map<String, Value>>(text) {
             Ok(values) => Self::of(name, values),
-            // Only the message: the excerpt could hold a key.
-            Err(error) => {
-                let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or("");
-                let (line, cause) = (before.matches('\n').count() + 1, error.message());
-                Self::broken(name, format!("{name} is not valid TOML at line {line}: {cause}"))
-            }
+            Err(error) => Self::broken(
+                name,
+                crate::text::toml_fault(name, text, error.span(), error.message()),
+            ),
         }
     }
 

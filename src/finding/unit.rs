@@ -1,5 +1,7 @@
 //! What gets reviewed.
 
+use serde::{Deserialize, Serialize};
+
 use crate::text::{Digest, Lines, RepoPath, Source};
 
 /// Changed lines, grown to the function, type or block that holds them.
@@ -23,7 +25,7 @@ pub struct Unit {
     pub parses: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum UnitKind {
     Function,
     Type,

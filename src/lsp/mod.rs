@@ -10,6 +10,7 @@ mod document;
 mod edits;
 mod frames;
 mod handlers;
+mod memory;
 mod outbox;
 mod refresh;
 mod repo;
@@ -68,6 +69,7 @@ impl Queue {
 
 /// Serves until `exit` or the end of input. Returns whether `shutdown` came first.
 pub async fn serve(overrides: Overrides) -> bool {
+    memory::share_between_threads();
     let (sender, events) = mpsc::unbounded_channel();
     let queue = Queue(sender);
     let (service, socket) = LspService::build(|client| {

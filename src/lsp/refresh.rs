@@ -18,10 +18,13 @@ use crate::text::{RepoPath, Source};
 use crate::workspace::{Buffers, MAX_FILE_BYTES, Tree};
 
 const GIT_COMMAND: &str = "git command";
+const REST_AFTER: Duration = Duration::from_secs(10);
 
 /// All that making a view needs.
 pub struct Refresh {
     stale: Stale,
+    /// At the start, open files get their stored findings before git has looked at the others.
+    is_sketch: bool,
     engine: Engine,
     repository: Arc<Repository>,
     project: Option<Arc<Project>>,
@@ -56,11 +59,14 @@ impl Refresh {
 
     /// Blocks.
     pub fn view(&self, project: Option<&Arc<Project>>) -> Result<Arc<View>> {
-        let basis = match self.view.as_ref().filter(|_| self.stale == Stale::View) {
+        let is_good = |view: &&Arc<View>| {
+            self.stale == Stale::View && (self.is_sketch || !view.basis.is_sketch)
+        };
+        let project = || project.cloned().unwrap_or_else(|| self.project());
+        let basis = match self.view.as_ref().filter(is_good) {
             Some(view) => view.basis.clone(),
-            None => {
-                Basis::new(&project.cloned().unwrap_or_else(|| self.project()), Subject::default())?
-            }
+            None if self.is_sketch => Basis::sketch(&project())?,
+            None => Basis::new(&project(), Subject::default())?,
         };
         let text = |revision: &Revision| match revision.rope.len_bytes() as u64 > MAX_FILE_BYTES {
             // Enough to be refused for its size.
@@ -98,8 +104,10 @@ impl Refresh {
 
         let ends =
             |view: &View| (view.basis.comparison.head.clone(), view.basis.comparison.base.clone());
-        let moved =
-            view.iter().find(|new| self.view.as_ref().is_none_or(|old| ends(old) != ends(new)));
+        let last = self.view.as_ref().filter(|view| !view.basis.is_sketch);
+        let moved = view
+            .iter()
+            .find(|new| !self.is_sketch && last.is_none_or(|old| ends(old) != ends(new)));
         let is_someone_elses = moved.map(|view| view.basis.is_someone_elses());
         let is_unsaved = |(path, text): (&RepoPath, &Source)| {
             Tree::Disk.read(&self.repository, path).map_or(text.line_count() > 0, |saved| {
@@ -108,7 +116,7 @@ impl Refresh {
         };
         // Just after a switch of branch, a buffer differs from its file without having been edited.
         let has_unsaved = (may_be_someone_elses && moved.is_none()
-            || self.view.is_none() && is_someone_elses == Some(true))
+            || last.is_none() && is_someone_elses == Some(true))
             && view.iter().any(|view| view.snapshot.buffers.iter().any(is_unsaved));
         let is_switching = self.stale > Stale::View && self.repository.is_busy();
         Refreshed {
@@ -146,6 +154,7 @@ impl Server {
         });
         Some(Refresh {
             stale: repo.stale.map_or(stale, |(more, ..)| stale.max(more)),
+            is_sketch: false,
             engine: self.engine.clone(),
             repository: repo.repository.clone(),
             project: repo.project.clone(),
@@ -164,7 +173,18 @@ impl Server {
         std::mem::take(&mut self.unchecked)
             .into_iter()
             .for_each(|file| self.compare_with_disk(file));
-        let refresh = self.refresh_of(root, stale)?;
+        let mut refresh = self.refresh_of(root, stale)?;
+        let lacks_buffer = |view: &Arc<View>| {
+            view.basis.is_sketch
+                && stale == Stale::View
+                && self.documents.values().any(|it| {
+                    !it.is_seen()
+                        && !it.is_behind
+                        && it.home.as_ref().is_some_and(|(own, _)| own == root)
+                })
+        };
+        refresh.is_sketch =
+            refresh.project.is_none() || refresh.view.as_ref().is_some_and(lacks_buffer);
         let repo = self.repos.get_mut(root)?;
         (repo.stale, repo.is_refreshing) = (None, true);
         let (root, is_foreign) = (root.to_path_buf(), repo.is_someone_elses);
@@ -175,9 +195,22 @@ impl Server {
         None
     }
 
+    /// Returns when to look again.
+    pub fn rest_if_due(&mut self, root: &Path) -> Option<Duration> {
+        let (now, repo) = (self.now(), self.repos.get_mut(root)?);
+        if repo.rests_at.take_if(|at| *at <= now).is_some() {
+            let project = repo.project.clone();
+            tokio::task::spawn_blocking(move || {
+                project.iter().for_each(|project| project.rest());
+                super::memory::give_back();
+            });
+        }
+        repo.rests_at
+    }
+
     fn take_in(&mut self, root: PathBuf, refreshed: Option<Refreshed>) {
         let Some(repo) = self.repos.get_mut(&root) else { return };
-        repo.is_refreshing = false;
+        (repo.is_refreshing, repo.rests_at) = (false, Some(self.started.elapsed() + REST_AFTER));
         let Some(new) = refreshed else {
             (repo.view, repo.error) =
                 (None, Some("sidelong hit a fault of its own. Its log has the cause".into()));
@@ -220,6 +253,11 @@ impl Server {
     }
 
     fn show_view(&mut self, root: &Path) {
+        let view = self.repos.get(root).and_then(|repo| repo.view.as_ref());
+        if view.is_some_and(|view| view.basis.is_sketch) {
+            self.publish_all(root);
+            return self.mark(root, Stale::View);
+        }
         self.plan_reviews(root);
         self.publish_all(root);
         self.send_status();

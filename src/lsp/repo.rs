@@ -42,6 +42,8 @@ pub struct Repo {
     /// What to make again, when, and since when it has been put off.
     pub stale: Option<(Stale, Duration, Duration)>,
     pub is_refreshing: bool,
+    /// When to free the memory that the last view took, if no other has come.
+    pub rests_at: Option<Duration>,
     pub schedule: Schedule,
     pub jobs: HashMap<u64, Job>,
     /// Each with the time from which it may be tried again unasked.
@@ -85,6 +87,7 @@ impl Repo {
             error: None,
             stale: Some((Stale::Project, Duration::ZERO, Duration::ZERO)),
             is_refreshing: false,
+            rests_at: None,
             schedule: Schedule::new(&Settings::default()),
             jobs: HashMap::new(),
             failed: HashMap::new(),

@@ -231,5 +231,6 @@ fn start_indexing(repo: &mut Repo) {
         if let Err(error) = index.update(&snapshot, &mut rest) {
             tracing::warn!("cannot build the conventions index: {error:#}");
         }
+        super::memory::give_back();
     });
 }

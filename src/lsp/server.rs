@@ -112,8 +112,9 @@ impl Server {
     /// Starts what is due, and says when to look again.
     fn tick(&mut self) -> Option<Duration> {
         let roots: Vec<_> = self.repos.keys().filter(|_| self.is_configured).cloned().collect();
-        let wakes =
-            roots.iter().flat_map(|root| [self.refresh_if_due(root), self.review_if_due(root)]);
+        let wakes = roots.iter().flat_map(|root| {
+            [self.refresh_if_due(root), self.review_if_due(root), self.rest_if_due(root)]
+        });
         wakes.flatten().min()
     }
 
@@ -200,6 +201,10 @@ impl Server {
     pub fn add_folder(&mut self, uri: &Url) {
         let Some(folder) = path_of(uri) else { return };
         let discover = move || {
+            // Zed takes a single file that it shows for a workspace.
+            if !folder.is_dir() {
+                return Ok(None);
+            }
             Ok(Repository::discover(&folder)?
                 .zip(dunce::canonicalize(&folder).ok().zip(Some(folder))))
         };

@@ -22,7 +22,14 @@ impl Model for Relay {
             let cause = format!("The editor's model did not answer: {cause}");
             Failure::new(FailureKind::Unavailable, cause, "Review again in a while")
         })?;
-        let sorted = |error| errors::sort("The editor", 200, &Default::default(), &error);
+        let sorted = |error| {
+            let mut fault = errors::sort("The editor", 200, &Default::default(), &error);
+            if fault.failure.kind == FailureKind::Refused {
+                fault.failure.cure =
+                    "Let sidelong use the editor's language models, then review again".into();
+            }
+            fault
+        };
         wire::read(wire, &reply.to_string()).map_err(sorted)
     }
 

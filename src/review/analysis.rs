@@ -1,13 +1,13 @@
 //! All that follows from the two texts of one file.
 
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 
 use super::{Project, units};
 use crate::agent::{Attention, attention};
 use crate::checks;
 use crate::finding::{Finding, Unit, UnitKind};
 use crate::syntax::Outline;
-use crate::text::{Digest, Span, diff};
+use crate::text::{Digest, RepoPath, Span, diff};
 use crate::workspace::Change;
 
 pub struct Analysis {
@@ -20,19 +20,32 @@ pub struct Analysis {
     pub removed: usize,
 }
 
+/// The trees of the file that is being typed in.
+pub struct Edited {
+    path: RepoPath,
+    old: Outline,
+    /// Of its last text without a syntax error.
+    sound: Outline,
+}
+
 impl Analysis {
     pub fn new(change: Change) -> Self {
+        let outlines =
+            [Outline::of(&change.old_path, &change.old), Outline::of(&change.path, &change.new)];
+        Self::of(change, outlines)
+    }
+
+    fn of(change: Change, outlines: [Outline; 2]) -> Self {
         let Change { path, old_path, old, new, .. } = &change;
-        let outlines = [Outline::of(old_path, old), Outline::of(path, new)];
         let old_side = units::Side { path: old_path, source: old, outline: &outlines[0] };
         let new_side = units::Side { path, source: new, outline: &outlines[1] };
         let units = units::split(&old_side, &new_side).into_iter().map(|unit| {
-            let attention = attention(&unit);
+            let attention = attention(&unit, &outlines);
             (unit, attention)
         });
         let units = units.collect();
-        let checks = checks::File::new(path, old, new, &outlines[1]).check();
         let hunks = diff::hunks(old.as_str(), new.as_str());
+        let checks = checks::File::new(path, old, new, &outlines[1], &hunks).check();
         let (added, removed) =
             hunks.iter().fold((0, 0), |(a, r), it| (a + it.new.len(), r + it.old.len()));
 
@@ -56,12 +69,43 @@ impl Project {
         }
         // Stored quotes hold masks, which only the text that they came from can undo.
         self.masks().learn(change.new.as_str());
-        if known.is_none_or(|known| known.change.old != change.old) {
+        let is_edited = known.is_some_and(|known| known.change.old == change.old);
+        if !is_edited {
             self.masks().learn(change.old.as_str());
         }
-        let analysis = Arc::new(Analysis::new(change));
+        let analysis = Arc::new(match is_edited {
+            true => {
+                let outlines = self.outlines_after_edit(&change);
+                Analysis::of(change, outlines)
+            }
+            false => self.recall(&change).unwrap_or_else(|| {
+                let analysis = Analysis::new(change);
+                self.remember(&analysis);
+                analysis
+            }),
+        });
         self.analyses.insert(analysis.change.path.clone(), analysis.clone());
         analysis
+    }
+
+    /// Lets go of what only makes the next edit quicker.
+    pub fn rest(&self) {
+        *self.last_edited.lock().unwrap_or_else(PoisonError::into_inner) = None;
+    }
+
+    /// The next edit is likely in the same file, so its trees are kept to parse from.
+    fn outlines_after_edit(&self, change: &Change) -> [Outline; 2] {
+        let slot = || self.last_edited.lock().unwrap_or_else(PoisonError::into_inner);
+        let last =
+            slot().take().filter(|it| it.path == change.path && *it.old.source() == change.old);
+        let Edited { path, old, sound } = last.unwrap_or_else(|| {
+            let old = Outline::of(&change.old_path, &change.old);
+            Edited { path: change.path.clone(), sound: old.clone(), old }
+        });
+        let new = sound.after_edit(&path, &change.new);
+        let sound = if new.error_count() == 0 { new.clone() } else { sound };
+        *slot() = Some(Edited { path, old: old.clone(), sound });
+        [old, new]
     }
 }
 

@@ -55,6 +55,8 @@ pub struct Basis {
     /// `Err` says why no model can be asked.
     pub guidance: Result<Guidance, String>,
     pub warnings: Vec<String>,
+    /// It lacks the uncommitted files, so only what it says of a buffer counts.
+    pub is_sketch: bool,
     /// Names the findings' history in the store.
     pub ledger: String,
     pub(super) suppressions: Vec<Dismissal>,
@@ -66,10 +68,19 @@ pub struct Basis {
 impl Basis {
     /// Blocks on git and the disk.
     pub fn new(project: &Arc<Project>, subject: Subject) -> Result<Arc<Self>> {
+        Self::make(project, subject, false)
+    }
+
+    /// Of the working tree, without waiting for `git status`.
+    pub fn sketch(project: &Arc<Project>) -> Result<Arc<Self>> {
+        Self::make(project, Subject::default(), true)
+    }
+
+    fn make(project: &Arc<Project>, subject: Subject, is_sketch: bool) -> Result<Arc<Self>> {
         let repository = &project.repository;
         // `git status` takes most of the time, and needs nothing from the rest.
         let (ends, uncommitted) = std::thread::scope(|scope| {
-            let status = (subject.target == Target::WorkTree)
+            let status = (subject.target == Target::WorkTree && !is_sketch)
                 .then(|| scope.spawn(|| repository.uncommitted()));
             (ends(project, &subject), status.and_then(|thread| thread.join().ok()).transpose())
         });
@@ -101,6 +112,7 @@ impl Basis {
             comparison,
             guidance,
             warnings,
+            is_sketch,
             ledger,
             suppressions,
             mentions,

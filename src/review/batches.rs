@@ -63,6 +63,7 @@ impl View {
                 !past.is_empty() && past.iter().all(|result| result.profile == brief.profile);
             Item {
                 unit: it.unit.clone(),
+                tier: it.attention.tier(),
                 earlier,
                 edited: is_comparable.then(|| edited_lines(it, &past)),
             }

@@ -57,12 +57,13 @@ impl View {
         latest.retain(|key| !shown.contains(key));
         let mut orphans = self.results_of(change, &latest)?;
         let names: HashSet<_> = units.iter().map(|it| it.unit.name.clone()).collect();
-        let lines: Vec<HashSet<u32>> =
-            units.iter().map(|it| line_hashes(&it.unit).into_iter().collect()).collect();
+        let waiting = units.iter_mut().filter(|it| it.result.is_none());
+        let mut waiting: Vec<(HashSet<u32>, _)> =
+            waiting.map(|it| (line_hashes(&it.unit).into_iter().collect(), it)).collect();
 
         for orphan in latest.iter().filter_map(|key| orphans.remove(key)) {
             let is_renamed = !names.contains(&orphan.name);
-            for (it, lines) in units.iter_mut().zip(&lines).filter(|(it, _)| it.result.is_none()) {
+            for (lines, it) in &mut waiting {
                 let has_quote = || {
                     orphan
                         .findings

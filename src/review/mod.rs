@@ -19,6 +19,7 @@ mod pipeline;
 mod place;
 mod project;
 mod pulled;
+mod remembered;
 mod run;
 mod schedule;
 mod suppressions;

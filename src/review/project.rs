@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use dashmap::DashMap;
 use tokio::sync::Semaphore;
 
-use super::analysis::Analysis;
+use super::analysis::{Analysis, Edited};
 use crate::agent::{Agent, Files, Guidance};
 use crate::config::{self, Loaded, Overrides, Provider, RepositorySettings, Settings};
 use crate::git::Repository;
@@ -103,7 +103,7 @@ impl Engine {
             Agent::new(client, index.clone(), servers.clone(), self.host.clone())
         });
         let slots = Semaphore::new(settings.concurrency);
-        let (engine, analyses) = (self.clone(), DashMap::new());
+        let (engine, analyses, last_edited) = (self.clone(), DashMap::new(), Default::default());
         Arc::new(Project {
             engine,
             repository,
@@ -116,6 +116,7 @@ impl Engine {
             agent,
             slots,
             analyses,
+            last_edited,
         })
     }
 }
@@ -153,6 +154,7 @@ pub struct Project {
     pub(super) slots: Semaphore,
     /// The last of each changed file, so that only edited files are parsed again.
     pub(super) analyses: DashMap<RepoPath, Arc<Analysis>>,
+    pub(super) last_edited: std::sync::Mutex<Option<Edited>>,
 }
 
 impl Project {

@@ -52,8 +52,7 @@ fn read_entry(table: &Table) -> Result<Dismissal> {
 
 fn parse(text: &str) -> Result<DocumentMut> {
     let document: DocumentMut = text.parse().map_err(|error: toml_edit::TomlError| {
-        let line = Source::new(text).line_of(error.span().map_or(0, |span| span.start)) + 1;
-        anyhow::anyhow!("{FILE} is not valid TOML at line {line}: {}", error.message())
+        anyhow::Error::msg(crate::text::toml_fault(FILE, text, error.span(), error.message()))
     })?;
     let is_known = |(key, item): (&str, &Item)| key == "finding" && item.is_array_of_tables();
     ensure!(document.iter().all(is_known), "{FILE} may hold only [[finding]] tables");

@@ -212,7 +212,8 @@ impl View {
             let is_current = |it: &UnitResult| {
                 file.brief.as_ref().is_some_and(|brief| brief.profile == it.profile)
             };
-            let skipped = withheld.or((attention.tier == Tier::Skip).then_some(attention.reason));
+            let skipped =
+                withheld.or((attention.tier() == Tier::Skip).then_some(attention.reason()));
             let (coverage, reason) = match &result {
                 _ if skipped.is_some() => (Coverage::Skipped, skipped),
                 Some(result) if is_current(result) || !self.has_model() => (Coverage::Cached, None),

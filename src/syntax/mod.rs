@@ -38,8 +38,34 @@ struct Inner {
 impl Outline {
     /// Never fails: without a grammar, or past the parser's limits, there are no symbols.
     pub fn of(path: &RepoPath, source: &Source) -> Self {
+        Self::parsed(Language::detect(path, source), source, None)
+    }
+
+    /// As [`Self::of`], and far quicker for a text that is much like this one.
+    ///
+    /// How the parser recovers from an error in `source` may depend on this text.
+    pub fn after_edit(&self, path: &RepoPath, source: &Source) -> Self {
         let language = Language::detect(path, source);
-        let parsed = language.and_then(|language| parse::parse(language, source));
+        Self::parsed(language, source, self.reusable().filter(|_| language == self.language()))
+    }
+
+    /// Whether `edited`, a changed copy of this text, has more syntax errors.
+    pub fn is_broken_by(&self, edited: &Source) -> bool {
+        let parsed = self.language().and_then(|it| parse::parse(it, edited, self.reusable()));
+        parsed.is_some_and(|it| it.errors.len() > self.error_count())
+    }
+
+    /// A tree with errors may lack lines of its text.
+    fn reusable(&self) -> Option<(&Source, &Tree)> {
+        self.tree().filter(|_| self.errors().is_empty()).map(|tree| (&self.0.source, tree))
+    }
+
+    fn parsed(
+        language: Option<Language>,
+        source: &Source,
+        earlier: Option<(&Source, &Tree)>,
+    ) -> Self {
+        let parsed = language.and_then(|language| parse::parse(language, source, earlier));
         let (tree, errors) = parsed.map(|parsed| (parsed.tree, parsed.errors)).unzip();
         let symbols = language.zip(tree.as_ref()).map(|(it, tree)| symbols::of(it, tree, source));
         Self(Arc::new(Inner {
@@ -51,6 +77,10 @@ impl Outline {
             regions: OnceLock::new(),
             tokens: OnceLock::new(),
         }))
+    }
+
+    pub fn source(&self) -> &Source {
+        &self.0.source
     }
 
     pub fn language(&self) -> Option<Language> {

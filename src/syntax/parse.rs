@@ -6,7 +6,7 @@
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
-use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
+use tree_sitter::{InputEdit, Node, ParseOptions, ParseState, Parser, Point, Tree};
 
 use super::Language;
 use super::regions::{is_comment, is_string};
@@ -23,7 +23,12 @@ pub struct Parsed {
     pub errors: Vec<Lines>,
 }
 
-pub fn parse(language: Language, source: &Source) -> Option<Parsed> {
+/// `earlier` is another text with its tree, whose parts are used again where the texts agree.
+pub fn parse(
+    language: Language,
+    source: &Source,
+    earlier: Option<(&Source, &Tree)>,
+) -> Option<Parsed> {
     if source.as_str().len() > MAX_BYTES {
         return None;
     }
@@ -31,7 +36,9 @@ pub fn parse(language: Language, source: &Source) -> Option<Parsed> {
     let mut parser = Parser::new();
     parser.set_language(&language.grammar()).ok()?;
     let mut attempt = |blanked: &[Lines]| {
-        let tree = parse_until(&mut parser, &without(source, blanked), deadline)?;
+        let text = without(source, blanked);
+        let earlier = earlier.map(|earlier| edited(earlier, source, &text));
+        let tree = parse_until(&mut parser, &text, earlier.as_ref(), deadline)?;
         Some(Parsed { errors: errors(&tree, source), tree })
     };
     let damage = |parsed: &Parsed| parsed.errors.iter().map(Lines::len).sum::<usize>();
@@ -56,14 +63,46 @@ pub fn parse(language: Language, source: &Source) -> Option<Parsed> {
     Some(best)
 }
 
-fn parse_until(parser: &mut Parser, text: &[u8], deadline: Instant) -> Option<Tree> {
+fn parse_until(
+    parser: &mut Parser,
+    text: &[u8],
+    earlier: Option<&Tree>,
+    deadline: Instant,
+) -> Option<Tree> {
     let mut on_progress = |_: &ParseState| {
         if Instant::now() < deadline { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     };
     // A parser that was stopped would resume the earlier text.
     parser.reset();
     let options = ParseOptions::new().progress_callback(&mut on_progress);
-    parser.parse_with_options(&mut |at, _| text.get(at..).unwrap_or_default(), None, Some(options))
+    parser.parse_with_options(
+        &mut |at, _| text.get(at..).unwrap_or_default(),
+        earlier,
+        Some(options),
+    )
+}
+
+/// The tree of `old`, told of the one edit that gives `text`. That has the lines of `new`.
+fn edited((old, tree): (&Source, &Tree), new: &Source, text: &[u8]) -> Tree {
+    let before = old.as_str().as_bytes();
+    let start = before.iter().zip(text).take_while(|(a, b)| a == b).count();
+    let tails = before[start..].iter().rev().zip(text[start..].iter().rev());
+    let tail = tails.take_while(|(a, b)| a == b).count();
+    let point = |source: &Source, at: usize| {
+        let row = source.line_of(at);
+        Point::new(row, at - source.line_start(row))
+    };
+    let (old_end, new_end) = (before.len() - tail, text.len() - tail);
+    let mut tree = tree.clone();
+    tree.edit(&InputEdit {
+        start_byte: start,
+        old_end_byte: old_end,
+        new_end_byte: new_end,
+        start_position: point(old, start),
+        old_end_position: point(old, old_end),
+        new_end_position: point(new, new_end),
+    });
+    tree
 }
 
 fn without(source: &Source, blanked: &[Lines]) -> Vec<u8> {

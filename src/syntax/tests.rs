@@ -26,3 +26,28 @@ fn each_language_gives_its_functions_by_qualified_name() {
         );
     }
 }
+
+proptest::proptest! {
+    #![proptest_config(crate::text::seeded(200))]
+
+    #[test]
+    fn a_parse_after_an_edit_equals_a_fresh_one_where_there_is_no_error(
+        is_python: bool,
+        lines in proptest::collection::vec(0..6_usize, 0..12),
+        (at, removed, added) in (0..12_usize, 0..3_usize, 0..6_usize),
+    ) {
+        let (path, pieces) = match is_python {
+            true => ("a.py", ["def f():\n  a\n", "  b = 'é'\n", "class C:\n  c\n", "\n", "# è\n", "x = 1\n"]),
+            false => ("a.rs", ["fn f() {}\n", "/* é */\n", "mod m { fn g() {} }\n", "\n", "// è\n", "struct S;\n"]),
+        };
+        let (path, mut edited) = (RepoPath::new(path).unwrap(), lines.clone());
+        edited.splice(at.min(lines.len())..(at + removed).min(lines.len()), [added]);
+        let [old, new] = [lines, edited].map(|it| Source::new(&it.iter().map(|n| pieces[*n]).collect::<String>()));
+        let (fresh, quick) = (Outline::of(&path, &new), Outline::of(&path, &old).after_edit(&path, &new));
+        assert_eq!(fresh.error_count() == 0, quick.error_count() == 0);
+        if fresh.error_count() == 0 {
+            let words = |it: &Outline| it.tokens().unwrap().iter().map(|it| it.text(&new).to_string()).collect::<Vec<_>>();
+            assert_eq!((fresh.symbols(), words(&fresh)), (quick.symbols(), words(&quick)));
+        }
+    }
+}

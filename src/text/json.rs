@@ -1,5 +1,8 @@
 //! Reads other programs' JSON, in which a missing field is an empty one.
 
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 use serde_json::Value;
 
 pub fn list(value: &Value) -> &[Value] {
@@ -9,4 +12,19 @@ pub fn list(value: &Value) -> &[Value] {
 /// Bounded, so that no sum of counts can overflow.
 pub fn count(value: &Value) -> u64 {
     value.as_u64().unwrap_or(0).min(1 << 32)
+}
+
+/// Also without trailing commas, as editors allow both in their settings.
+pub fn without_comments(text: &str) -> String {
+    static PASSES: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+        [r"//[^\n]*|/\*(?s:.*?)\*/", r",(\s*[\]}])"].map(|extra| {
+            Regex::new(&format!(r#"("(?:[^"\\\n]|\\.)*")|{extra}"#)).expect("a fixed pattern")
+        })
+    });
+    // Keeps strings, closing brackets and the number of lines.
+    let keep = |found: &Captures| match found.iter().skip(1).flatten().next() {
+        Some(kept) => kept.as_str().into(),
+        None => "\n".repeat(found[0].matches('\n').count()),
+    };
+    PASSES.iter().fold(text.to_string(), |text, pass| pass.replace_all(&text, keep).into())
 }

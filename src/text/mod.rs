@@ -30,6 +30,16 @@ pub fn is_hidden(c: char) -> bool {
         || matches!(c, '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}')
 }
 
+/// What is wrong with the TOML file `name`. It quotes nothing, since the line could hold a key.
+pub fn toml_fault(name: &str, text: &str, span: Option<Span>, message: &str) -> String {
+    let line = text.get(..span.map_or(0, |span| span.start)).unwrap_or("").matches('\n').count();
+    let is_odd_space = |c: &char| c.is_whitespace() && !c.is_ascii() || is_hidden(*c);
+    let odd = text.lines().nth(line).and_then(|line| line.chars().find(is_odd_space));
+    let hint =
+        odd.map(|c| format!(". The line has the invisible character U+{:04X}", u32::from(c)));
+    format!("{name} is not valid TOML at line {}: {message}{}", line + 1, hint.unwrap_or_default())
+}
+
 /// At least `least` backticks, and more than any run of them in `text`.
 pub fn ticks(text: &str, least: usize) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);

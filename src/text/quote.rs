@@ -15,16 +15,15 @@ pub fn find(source: &Source, within: Span, quote: &str) -> Vec<Span> {
     }
     // A quote that ends with a comma must also match where that comma counts as trailing.
     let bare = needle.strip_suffix(',').filter(|bare| !bare.is_empty());
-    let mut haystack = String::with_capacity(text.len());
-    let mut offsets = Vec::with_capacity(text.len());
-    for (at, c) in significant(text) {
-        haystack.push(c);
-        offsets.extend(at..at + c.len_utf8());
-    }
+    // Every finding's evidence and fix is looked for in the whole file.
+    let of_part = (text.len() < source.as_str().len()).then(|| Squeezed::of(text));
+    let Squeezed { text: haystack, offsets } =
+        of_part.as_ref().unwrap_or_else(|| source.squeezed());
     haystack
         .match_indices(bare.unwrap_or(&needle))
         .filter_map(|(at, found)| {
-            let (start, mut end) = (offsets[at], offsets[at + found.len() - 1] + 1);
+            let (start, mut end) =
+                (offsets[at] as usize, offsets[at + found.len() - 1] as usize + 1);
             if bare.is_some() {
                 end = text.len() - text[end..].trim_start().strip_prefix(',')?.len();
             }
@@ -33,6 +32,23 @@ pub fn find(source: &Source, within: Span, quote: &str) -> Vec<Span> {
         .filter(|span| !splits_word(source.as_str(), span.start))
         .filter(|span| !splits_word(source.as_str(), span.end))
         .collect()
+}
+
+/// A text as [`squeeze`] gives it, and where each of its bytes came from.
+pub(super) struct Squeezed {
+    text: String,
+    offsets: Vec<u32>,
+}
+
+impl Squeezed {
+    pub(super) fn of(text: &str) -> Self {
+        let mut squeezed = Self { text: String::new(), offsets: Vec::new() };
+        for (at, c) in significant(text) {
+            squeezed.text.push(c);
+            squeezed.offsets.extend(at as u32..(at + c.len_utf8()) as u32);
+        }
+        squeezed
+    }
 }
 
 /// The text without what a formatter may add or drop. Equal results mean the same quote.

@@ -2,7 +2,9 @@
 
 use std::fmt;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+
+use super::quote::Squeezed;
 
 /// Byte offsets into a [`Source`].
 pub type Span = Range<usize>;
@@ -20,6 +22,7 @@ pub struct Source(Arc<Inner>);
 struct Inner {
     text: String,
     line_starts: Vec<usize>,
+    squeezed: OnceLock<Squeezed>,
 }
 
 impl Source {
@@ -32,11 +35,15 @@ impl Source {
         };
         let after_breaks = text.match_indices('\n').map(|(at, _)| at + 1);
         let line_starts = std::iter::once(0).chain(after_breaks).collect();
-        Self(Arc::new(Inner { text, line_starts }))
+        Self(Arc::new(Inner { text, line_starts, squeezed: OnceLock::new() }))
     }
 
     pub fn as_str(&self) -> &str {
         &self.0.text
+    }
+
+    pub(super) fn squeezed(&self) -> &Squeezed {
+        self.0.squeezed.get_or_init(|| Squeezed::of(self.as_str()))
     }
 
     /// As git counts them: a final line end starts no new line.

@@ -185,3 +185,21 @@ fn eval_reads_both_public_formats() {
         json!([2, 1, 1.0])
     );
 }
+
+#[test]
+fn a_teams_files_are_read_as_people_write_them() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.py", "breakpoint()\n");
+    let entry = "[[finding]]\r\npath = 'a.py'\r\nquote = 'breakpoint()'\r\nlens = 'checks'\r\n";
+    let title = "title = 'LEFTOVER\u{a0}debugger statement.'";
+    sandbox.write(".sidelong/suppressions.toml", format!("\u{feff}{entry}{title}"));
+    assert_eq!(states(&sandbox.review_json(&[])), ["suppressed"]);
+
+    let servers = "// Ours\n{\"servers\": {\"docs\": {\"url\": \"http://127.0.0.1:9\",},}}";
+    sandbox.write(".sidelong/mcp.json", servers);
+    sandbox.run(&["trust"]).exits(0);
+    assert!(!sandbox.run(&["review"]).stderr.contains("not valid"));
+
+    sandbox.write(".sidelong/config.toml", "\nverify\u{a0}= false\n");
+    sandbox.run(&["review"]).exits(2).warns("line 2").warns("U+00A0");
+}

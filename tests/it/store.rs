@@ -129,3 +129,20 @@ fn expiry_forgets_results_and_keeps_dismissals() {
     sandbox.write("stats.py", flawed());
     assert_eq!((states(&sandbox.review_json(&[])), model.reviews().len()), (vec!["dismissed"], 2));
 }
+
+#[test]
+fn a_large_files_units_are_remembered_for_its_text_alone() {
+    let model = ScriptedModel::reporting([division()]);
+    let padding: String = (0..100).map(|n| format!("def f{n}():\n    return {n}\n")).collect();
+    let mut sandbox = Sandbox::with_base(&[("stats.py", &format!("{padding}{SAFE}"))]);
+    model.connect(&mut sandbox);
+    let plan = || sandbox.run(&["review", "--dry-run", "--format=json"]).json();
+    sandbox.write("stats.py", format!("{padding}{}", flawed()));
+    assert_eq!(plan(), plan());
+    let cache = rusqlite::Connection::open(sandbox.state_dir().join("cache.db")).unwrap();
+    let sql = "SELECT key FROM notes WHERE kind = 'units'";
+    assert_eq!(cache.query_row(sql, [], |row| row.get::<_, String>(0)).unwrap(), "stats.py");
+    assert_eq!(sandbox.review_json(&[])["findings"][0]["start_line"], 204);
+    sandbox.write("stats.py", format!("\n{padding}{}", flawed()));
+    assert_eq!(sandbox.review_json(&[])["findings"][0]["start_line"], 205);
+}

@@ -12,7 +12,6 @@ use super::reply::Proposal;
 use super::scene::Scene;
 use super::spelling::{Style, strip};
 use crate::finding::{Anchor, Edit};
-use crate::syntax::Outline;
 use crate::text::is_hidden;
 use crate::text::{Span, secrets};
 
@@ -58,7 +57,9 @@ pub fn checked(scene: &Scene, quoted: &Hit, proposal: &Proposal) -> Option<Vec<E
         }
     }
     changes.sort_by_key(|change| (change.hit.path != quoted.path, change.hit.path.clone()));
-    let sound = changes.chunk_by(|a, b| a.hit.path == b.hit.path).all(still_parses);
+    let sound = changes
+        .chunk_by(|a, b| a.hit.path == b.hit.path)
+        .all(|of_file| still_parses(scene, of_file));
     let edit = |Change { hit, span, new }| {
         let old = Anchor::new(&hit.source, 0..hit.source.as_str().len(), &span);
         Edit { path: hit.path, old, new }
@@ -85,10 +86,10 @@ fn change(scene: &Scene, hit: Hit, text: &str) -> Option<Change> {
 }
 
 /// For the changes to one file. False also when they overlap.
-fn still_parses(changes: &[Change]) -> bool {
+fn still_parses(scene: &Scene, changes: &[Change]) -> bool {
     let Some(Change { hit, .. }) = changes.first() else { return true };
     let edits: Vec<_> = changes.iter().map(|change| (change.span.clone(), &*change.new)).collect();
-    let errors = |source| Outline::of(&hit.path, source).error_count();
-    let edited = hit.source.edited(&edits);
-    edited.as_ref().is_some_and(|edited| errors(edited) <= errors(&hit.source))
+    hit.source
+        .edited(&edits)
+        .is_some_and(|edited| !scene.outline(&hit.path, &hit.source).is_broken_by(&edited))
 }

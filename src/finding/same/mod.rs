@@ -31,7 +31,7 @@ pub fn likeness(a: &str, b: &str) -> f32 {
 pub fn same_problem(a: &Finding, b: &Finding) -> bool {
     if a.is_check() || b.is_check() {
         let quote = |it: &Finding| it.anchor.as_ref().map(|anchor| squeeze(&anchor.quote));
-        return a.is_check() == b.is_check() && a.title == b.title && quote(a) == quote(b);
+        return a.is_check() == b.is_check() && same_title(a, b) && quote(a) == quote(b);
     }
     let full = |it: &Finding| format!("{}. {}", it.title, it.detail);
     let (Some(a_anchor), Some(b_anchor)) = (&a.anchor, &b.anchor) else {
@@ -41,7 +41,7 @@ pub fn same_problem(a: &Finding, b: &Finding) -> bool {
     if a.side != b.side || !same_code(&a_anchor.quote, &b_anchor.quote) || !same_symbol(a, b) {
         return false;
     }
-    if a.title.trim().eq_ignore_ascii_case(b.title.trim()) {
+    if same_title(a, b) {
         return true;
     }
 
@@ -57,6 +57,12 @@ pub fn same_problem(a: &Finding, b: &Finding) -> bool {
     }
     let bar = if kindred(&a.category, &b.category) { IN_PLACE } else { ACROSS_CATEGORIES };
     a_title.likeness(&b_title).max(a_full.likeness(&b_full)) >= bar
+}
+
+/// But for what a person changes in copying it into a suppression.
+fn same_title(a: &Finding, b: &Finding) -> bool {
+    let plain = |it: &Finding| squeeze(it.title.trim_end().trim_end_matches('.')).to_lowercase();
+    plain(a) == plain(b)
 }
 
 /// One mistake made in two functions is two problems. But a quote of several lines is place

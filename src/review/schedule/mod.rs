@@ -15,7 +15,7 @@ type Time = Duration;
 
 /// The longest waits, in multiples of `debounce_ms`: under the cursor, and elsewhere while typing.
 const MOST_PATIENCE: u32 = 10;
-const PATIENCE_ELSEWHERE: u32 = 5;
+const PATIENCE_ELSEWHERE: u32 = 18;
 /// A review counts as wasted if its unit is edited within this time.
 const OUTDATED_WITHIN: Duration = Duration::from_secs(120);
 /// Patience is back at 1 after this long with no review wasted.
@@ -82,6 +82,7 @@ pub struct Schedule {
     sent: HashMap<(RepoPath, String), Time>,
     /// The file that was last typed in.
     cursor: Option<RepoPath>,
+    last_typed: Time,
     last_outside: Time,
     patience: u32,
     last_wasted: Time,
@@ -101,6 +102,7 @@ impl Schedule {
             running: HashSet::new(),
             sent: HashMap::new(),
             cursor: None,
+            last_typed: Time::ZERO,
             last_outside: Time::ZERO,
             patience: 1,
             last_wasted: Time::ZERO,
@@ -120,7 +122,7 @@ impl Schedule {
 
     pub fn typed(&mut self, path: &RepoPath, line: usize, now: Time) {
         self.file(path).edited = Some((now, Some(line)));
-        self.cursor = Some(path.clone());
+        (self.cursor, self.last_typed) = (Some(path.clone()), now);
     }
 
     /// Another program wrote the file. It may be writing others too, so all such wait together.
@@ -208,10 +210,12 @@ impl Schedule {
                 let at = typed_at.max(*still_since) + self.debounce * self.patience;
                 (at, at)
             }
-            false => (
-                *still_since + self.debounce * self.patience.min(PATIENCE_ELSEWHERE),
-                *still_since + self.debounce,
-            ),
+            // While the typing goes on, it waits for others to share a request with.
+            false => {
+                let waited = self.debounce * (2 * self.patience - 1).min(PATIENCE_ELSEWHERE);
+                let at_pause = self.last_typed.max(*still_since) + self.debounce * self.patience;
+                (at_pause.min(*still_since + waited), *still_since + self.debounce)
+            }
         })
     }
 

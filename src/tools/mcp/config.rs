@@ -31,7 +31,7 @@ struct File {
 
 /// Variables are not expanded yet, so that no secret is held longer than it is needed.
 pub fn read_config(text: &str) -> Result<BTreeMap<String, ServerConfig>> {
-    let text = text.trim_start_matches('\u{feff}');
+    let text = &crate::text::json::without_comments(text.trim_start_matches('\u{feff}'));
     if text.trim().is_empty() {
         return Ok(BTreeMap::new());
     }

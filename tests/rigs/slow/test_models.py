@@ -15,8 +15,9 @@ def answers(url):
         return False
 
 
+@pytest.mark.parametrize("model", ["smol", "smol-tools"])
 @pytest.mark.parametrize("provider", ["openai-compatible", "ollama"])
-def test_a_review_finishes_or_fails_honestly(tmp_path, provider):
+def test_a_review_finishes_or_fails_honestly(tmp_path, provider, model):
     port = free_port()
     url = f"http://127.0.0.1:{port}"
     if provider == "ollama":
@@ -24,13 +25,15 @@ def test_a_review_finishes_or_fails_honestly(tmp_path, provider):
     else:
         words, ready = [RIGS / "llama/bin/llama-server", "-m", RIGS / "smol/smol.gguf"], "/health"
         words += ["--host", "127.0.0.1", "--port", str(port), "-c", "4096", "-np", "1", "-t", "1"]
+        if model == "smol-tools":
+            words += ["--chat-template-file", RIGS / "smol/tools.jinja"]
     env = {"HOME": str(RIGS / "smol"), "OLLAMA_NO_CLOUD": "1", "OLLAMA_HOST": url}
     server = subprocess.Popen(words, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     try:
         until("the server", lambda: answers(url + ready))
         sandbox = Sandbox(tmp_path)
         sandbox.configure(
-            f"provider = '{provider}'\nmodel = 'smol'\nmax_output_tokens = 200\n"
+            f"provider = '{provider}'\nmodel = '{model}'\nmax_output_tokens = 200\n"
             f"request_timeout_s = 300\nbase_url = '{url}{'' if provider == 'ollama' else '/v1'}'"
         )
         sandbox.write("stats.py", FLAWED)
@@ -39,7 +42,7 @@ def test_a_review_finishes_or_fails_honestly(tmp_path, provider):
         server.terminate()
         server.wait()
     report = json.loads(done.stdout)
-    print(provider, report["status"], report["usage"], done.stderr)
+    print(provider, model, report["status"], report["usage"], done.stderr)
     assert report["usage"]["input_tokens"] > 500 and report["usage"]["output_tokens"] > 0
     assert (report["status"] == "incomplete") == (done.returncode == 3)
     assert report["status"] == "complete" or report["verdict"] != "approve"
