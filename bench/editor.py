@@ -56,10 +56,13 @@ class Editor:
             if holds(json.loads(body)):
                 return arrived
 
-    def request(self, method: str, params: Message) -> None:
+    def request(self, method: str, params: Message) -> float:
+        """Returns how many milliseconds the answer took."""
         self.count += 1
+        sent = time.perf_counter()
         self.send(method, params, id=self.count)
-        self.until(lambda message: message.get("id") == self.count and "method" not in message)
+        arrived = self.until(lambda it: it.get("id") == self.count and "method" not in it)
+        return 1000 * (arrived - sent)
 
     def uri(self, name: str) -> str:
         return Path(self.sandbox.repo, name).as_uri()

@@ -18,7 +18,8 @@ def module(functions: int, marked: int = 0) -> str:
     """Five lines a function. The first `marked` hold a line that the script reports."""
     body = "def f{n}(x):\n    y = x + {n}\n    z = {z}\n    return y * z\n\n"
     return "".join(
-        body.format(n=n, z=f"risky({n}, '{PADDING}')" if n < marked else "2") for n in range(functions)
+        body.format(n=n, z=f"risky({n}, '{PADDING}')" if n < marked else "2")
+        for n in range(functions)
     )
 
 

@@ -98,7 +98,7 @@ def requests(editor: Editor) -> Figures:
         mark(editor, function)
         for _ in range(100):
             for name, params in asked.items():
-                samples[name].append(timed(partial(editor.request, f"textDocument/{name}", params)))
+                samples[name].append(editor.request(f"textDocument/{name}", params))
             time.sleep(0.005)
     return {f"{name} p99": p99(times) for name, times in samples.items()}
 
@@ -138,16 +138,19 @@ def grep(sandbox: Sandbox, script: Script) -> Figures:
 
 
 def growth(script: Script, lines: int, findings: int) -> tuple[float, float]:
-    """The time and peak memory of a cached review of one file."""
+    """The time and peak memory of a review that must parse one file, and has its results."""
     with tempfile.TemporaryDirectory() as folder:
         sandbox = repository(folder, script, {"one.py": module(lines // 5)})
         sandbox.write("one.py", module(lines // 5, findings))
         sandbox.run("sidelong", "review", status=1, timeout=600)
-        times = [timed(partial(review, sandbox)) for _ in range(5)]
+        times = []
+        for _ in range(5):
+            times.append(timed(partial(review, sandbox)))
+            sandbox.write("one.py", sandbox.read("one.py") + "\n")
         # GNU time, since a child of this process would start with this process's peak.
         peak = sandbox.run("time", "-f%M", "-qo", "../peak", "sidelong", "review", status=1)
         assert peak.stdout.count("Risky") == findings
-        return statistics.median(times), int(sandbox.read("../peak")) / 1024
+        return statistics.median(times[1:]), int(sandbox.read("../peak")) / 1024
 
 
 def scaling(script: Script) -> Figures:

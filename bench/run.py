@@ -72,6 +72,8 @@ def main() -> None:
     parser.add_argument("--sizes", default="500,5000,50000", help="files in each repository")
     parser.add_argument("--plot")
     args = parser.parse_args()
+    # Or else the scripted model could keep the thread that notes arrivals waiting for 5 ms.
+    sys.setswitchinterval(0.0002)
     script, curves = Script(), {}
     base = {name: module(functions) for name, functions in FILES.items()}
     for size in [0] if args.repository else map(int, args.sizes.split(",")):

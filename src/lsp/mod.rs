@@ -8,9 +8,9 @@ mod commands;
 mod diagnostics;
 mod document;
 mod edits;
+mod footprint;
 mod frames;
 mod handlers;
-mod memory;
 mod outbox;
 mod refresh;
 mod repo;
@@ -69,7 +69,7 @@ impl Queue {
 
 /// Serves until `exit` or the end of input. Returns whether `shutdown` came first.
 pub async fn serve(overrides: Overrides) -> bool {
-    memory::share_between_threads();
+    footprint::share_memory();
     let (sender, events) = mpsc::unbounded_channel();
     let queue = Queue(sender);
     let (service, socket) = LspService::build(|client| {

@@ -202,7 +202,7 @@ impl Server {
             let project = repo.project.clone();
             tokio::task::spawn_blocking(move || {
                 project.iter().for_each(|project| project.rest());
-                super::memory::give_back();
+                super::footprint::give_memory_back();
             });
         }
         repo.rests_at

@@ -221,6 +221,7 @@ fn start_indexing(repo: &mut Repo) {
     let stop = CancellationToken::new();
     repo.indexing = Some(stop.clone().drop_guard());
     std::thread::spawn(move || {
+        super::footprint::stand_back();
         // Rests as long as it has worked, to leave the machine to the compiler.
         let mut since = std::time::Instant::now();
         let mut rest = |_: &str, _, _| {
@@ -231,6 +232,6 @@ fn start_indexing(repo: &mut Repo) {
         if let Err(error) = index.update(&snapshot, &mut rest) {
             tracing::warn!("cannot build the conventions index: {error:#}");
         }
-        super::memory::give_back();
+        super::footprint::give_memory_back();
     });
 }

@@ -29,7 +29,7 @@ pub struct Edited {
 }
 
 impl Analysis {
-    pub fn new(change: Change) -> Self {
+    fn new(change: Change) -> Self {
         let outlines =
             [Outline::of(&change.old_path, &change.old), Outline::of(&change.path, &change.new)];
         Self::of(change, outlines)
@@ -74,10 +74,7 @@ impl Project {
             self.masks().learn(change.old.as_str());
         }
         let analysis = Arc::new(match is_edited {
-            true => {
-                let outlines = self.outlines_after_edit(&change);
-                Analysis::of(change, outlines)
-            }
+            true => self.analyse_edit(change),
             false => self.recall(&change).unwrap_or_else(|| {
                 let analysis = Analysis::new(change);
                 self.remember(&analysis);
@@ -94,7 +91,7 @@ impl Project {
     }
 
     /// The next edit is likely in the same file, so its trees are kept to parse from.
-    fn outlines_after_edit(&self, change: &Change) -> [Outline; 2] {
+    pub(super) fn analyse_edit(&self, change: Change) -> Analysis {
         let slot = || self.last_edited.lock().unwrap_or_else(PoisonError::into_inner);
         let last =
             slot().take().filter(|it| it.path == change.path && *it.old.source() == change.old);
@@ -105,7 +102,7 @@ impl Project {
         let new = sound.after_edit(&path, &change.new);
         let sound = if new.error_count() == 0 { new.clone() } else { sound };
         *slot() = Some(Edited { path, old: old.clone(), sound });
-        [old, new]
+        Analysis::of(change, [old, new])
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 
-use super::analysis::{Analysis, line_hashes};
+use super::analysis::line_hashes;
 use super::{Coverage, Placed, UnitView, View};
 use crate::agent::overlap;
 use crate::finding::{Anchor, Finding, Side, Unit};
@@ -114,7 +114,7 @@ impl View {
             Some(change) => (change.old_path.clone(), change.old.clone(), change.kind),
             None => (path.clone(), file.before.clone(), ChangeKind::Modified),
         };
-        let analysis = Analysis::new(Change {
+        let analysis = self.project().analyse_edit(Change {
             path: path.clone(),
             old_path,
             kind,

@@ -161,7 +161,9 @@ impl Snapshot {
                 tree => repository.files(*tree == Tree::Disk).unwrap_or_default(),
             };
             let filtered = self.filtered(&files);
-            files.retain(|path| !self.is_private(path) && !filtered.contains(path));
+            let is_shown = |path: &RepoPath| !self.is_private(path) && !filtered.contains(path);
+            let mut shown = crate::threads::in_parallel(&files, is_shown).into_iter();
+            files.retain(|_| shown.next() == Some(true));
             files.sort();
             files
         })

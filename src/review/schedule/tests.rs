@@ -38,3 +38,15 @@ fn a_deliberate_save_sends_at_once_and_a_timers_does_not() {
     assert_eq!([20, 40, 60].map(|at| is_sent(at, 1000, None)), [true, false, false]);
     assert!(is_sent(80, 400, None) && is_sent(81, 400, Some(true)));
 }
+
+#[test]
+fn a_unit_waits_for_company_while_typing_goes_on_elsewhere_but_under_a_minute() {
+    let mut schedule = Schedule::new(&Settings::default());
+    (schedule.patience, schedule.last_wasted) = (MOST_PATIENCE, Duration::ZERO);
+    type_at(&mut schedule, 0);
+    let dues = [5, 20, 50].map(|at| {
+        schedule.typed(&path(), 90, Duration::from_secs(at));
+        schedule.next_due().unwrap().as_secs()
+    });
+    assert_eq!(dues, [35, 50, 54]);
+}
