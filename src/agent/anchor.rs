@@ -69,7 +69,7 @@ pub fn findings(scene: &Scene, claims: &[Claim]) -> Vec<Vec<Finding>> {
 
 fn finding(scene: &Scene, claim: &Claim) -> Option<(usize, Finding)> {
     let named = scene.resolve(&claim.at.path);
-    let quoted = in_change(scene, &claim.at);
+    let quoted = in_change(scene, &claim.at).or_else(|| only(scene, named.as_ref()?, &claim.at));
     let file = quoted.as_ref().map(|hit| &hit.path).or(named.as_ref());
     let mut cited: Vec<Hit> =
         claim.evidence.iter().filter_map(|citation| cite(scene, citation, file)).collect();
@@ -86,7 +86,8 @@ fn finding(scene: &Scene, claim: &Claim) -> Option<(usize, Finding)> {
     let index = place.as_ref().and_then(|hit| hit.unit).or_else(home).unwrap_or(0);
     let unit = scene.units.get(index)?;
 
-    let mut evidence: Vec<Evidence> = Vec::new();
+    let elsewhere = quoted.as_ref().filter(|_| place.is_none());
+    let mut evidence: Vec<Evidence> = elsewhere.map(Hit::evidence).into_iter().collect();
     for hit in cited.iter().filter(|hit| hit.side == Side::New) {
         let is_place =
             |own: &Hit| (&own.path, own.side, &own.span) == (&hit.path, hit.side, &hit.span);
@@ -114,6 +115,7 @@ fn finding(scene: &Scene, claim: &Claim) -> Option<(usize, Finding)> {
         evidence,
         verified: false,
         refuted: None,
+        is_elsewhere: elsewhere.is_some(),
     };
     Some((index, finding.with_minted_id()))
 }

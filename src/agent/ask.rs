@@ -1,5 +1,6 @@
 //! Answers a question about the repository's conventions. Every citation is checked without a model.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
@@ -80,7 +81,8 @@ impl Agent {
         let claimed = value["citations"].as_array().into_iter().flatten();
         let mut citations: Vec<_> =
             claimed.take(4 * MAX_CITATIONS).filter_map(|it| self.checked(it, snapshot)).collect();
-        citations.dedup_by(|a, b| (&a.path, &a.lines) == (&b.path, &b.lines));
+        let mut seen = HashSet::new();
+        citations.retain(|it| seen.insert((it.path.clone(), it.lines.clone())));
         citations.truncate(MAX_CITATIONS);
         let text =
             paragraphs(&self.client.masks.mask(value["answer"].as_str().unwrap_or("")), 4000);
@@ -103,6 +105,14 @@ impl Agent {
     }
 }
 
+/// Whether the number after it is a port, as in `db.internal:5432`.
+fn is_host(name: &str) -> bool {
+    const ENDINGS: [&str; 9] =
+        ["com", "org", "net", "io", "dev", "internal", "local", "localhost", "test"];
+    let ending = name.rsplit('.').next().unwrap_or("");
+    name.starts_with("//") || !name.contains('/') && ENDINGS.contains(&ending)
+}
+
 /// A `path:line` in prose looks like a citation, and only its path can be checked.
 fn without_line_references(text: &str, snapshot: &Snapshot) -> String {
     static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
@@ -111,6 +121,7 @@ fn without_line_references(text: &str, snapshot: &Snapshot) -> String {
     let replace =
         |found: &Captures| match RepoPath::new(&found[1]).map(|it| snapshot.read_for_model(&it)) {
             Some(Ok(_)) => found[1].to_string(),
+            _ if is_host(&found[1]) => found[0].to_string(),
             _ => "(no such file)".into(),
         };
     REFERENCE.replace_all(text, replace).into_owned()

@@ -11,16 +11,19 @@ use crate::syntax::Language;
 struct Patterns {
     /// A whole line, which the fix removes.
     debugger: Option<Regex>,
+    /// Among other code, where no fix is safe. Group 1 is the statement.
+    inline: Option<Regex>,
     /// Groups 1 and 2 are what stays of the call's name.
     focus: Option<Regex>,
 }
 
-fn patterns(debugger: &str, focus: &str) -> Patterns {
+fn patterns(debugger: &str, inline: &str, focus: &str) -> Patterns {
     let compile = |text: &str, pattern: String| {
         (!text.is_empty()).then(|| Regex::new(&pattern).expect("a fixed pattern"))
     };
     Patterns {
         debugger: compile(debugger, format!(r"^(?:{debugger})\s*;?\s*(?:(?://|#).*)?$")),
+        inline: compile(inline, inline.into()),
         focus: compile(focus, format!("^(?:{focus})")),
     }
 }
@@ -30,20 +33,23 @@ fn patterns_of(language: Language) -> Option<&'static Patterns> {
         [
             patterns(
                 "debugger",
+                r"(?:[){;]|\belse)\s*(debugger);",
                 r#"((?:test\.)?(?:describe|it|test|context|suite))\.only([.(])|f(describe|it)(\(\s*['"`])"#,
             ),
             patterns(
                 r#"breakpoint\(\)|(?:import i?pu?db;\s*)?i?pu?db\.set_trace\(\)|__import__\(['"]i?pdb['"]\)\.set_trace\(\)"#,
+                r"^(?:if|elif|else)\b.*:\s*(breakpoint\(\)|i?pu?db\.set_trace\(\))",
                 "",
             ),
             patterns(
                 r#"(?:require ['"]\w+['"];\s*)?(?:binding\.(?:pry|irb|break)|byebug|debugger)"#,
+                r"^(binding\.(?:pry|irb|break)|byebug) (?:if|unless) ",
                 r#"f(describe|context|it)([ (]['"])"#,
             ),
-            patterns(r"dbg!\(&?[\w.]*\);", ""),
-            patterns(r"runtime\.Breakpoint\(\)", r#"F(Describe|Context|It)(\(")"#),
-            patterns(r"(?:System\.Diagnostics\.)?Debugger\.(?:Break|Launch)\(\)", ""),
-            patterns(r"xdebug_break\(\)|dd\(\$\w+\)", ""),
+            patterns(r"dbg!\(&?[\w.]*\);", r"(?:^|[^\w.])(dbg!)\(", ""),
+            patterns(r"runtime\.Breakpoint\(\)", "", r#"F(Describe|Context|It)(\(")"#),
+            patterns(r"(?:System\.Diagnostics\.)?Debugger\.(?:Break|Launch)\(\)", "", ""),
+            patterns(r"xdebug_break\(\)|dd\(\$\w+\)", "", ""),
         ]
     });
     let others = [
@@ -88,13 +94,10 @@ fn on_line(file: &File, line: usize) -> Option<Spotted> {
     let patterns = patterns_of(file.outline.language()?)?;
     let span = file.new.trimmed(line);
     let text = &file.new.as_str()[span.clone()];
-    let matches =
-        [&patterns.debugger, &patterns.focus].into_iter().flatten().any(|it| it.is_match(text));
-    // In this order, since telling code from comments walks the whole tree.
-    if !matches || !file.outline.is_code(span.start) {
-        return None;
-    }
-    if patterns.debugger.as_ref().is_some_and(|pattern| pattern.is_match(text)) {
+    let is_alone = patterns.debugger.as_ref().is_some_and(|pattern| pattern.is_match(text));
+    let inline = || Some(span.start + patterns.inline.as_ref()?.captures(text)?.get(1)?.start());
+    // The patterns go first, since telling code from comments walks the whole tree.
+    if is_alone.then_some(span.start).or_else(inline).is_some_and(|at| file.outline.is_code(at)) {
         // Someone who has silenced their linter here means it.
         let above = if line > 0 { file.new.line(line - 1).trim_end() } else { "" };
         if [text, above].iter().any(|it| it.contains("no-debugger") || it.contains("noqa")) {
@@ -115,10 +118,12 @@ fn on_line(file: &File, line: usize) -> Option<Spotted> {
             category: "correctness",
             title: "Leftover debugger statement".into(),
             detail: "It stops the program, or prints its state, each time this line runs.".into(),
-            fix: (!is_whole_body).then(|| (file.new.span_of(line..line + 1), String::new())),
+            fix: (is_alone && !is_whole_body)
+                .then(|| (file.new.span_of(line..line + 1), String::new())),
         });
     }
-    let found = patterns.focus.as_ref()?.captures(text)?;
+    let found =
+        patterns.focus.as_ref()?.captures(text).filter(|_| file.outline.is_code(span.start))?;
     let unfocused: String = found.iter().skip(1).flatten().map(|part| part.as_str()).collect();
     Some(Spotted {
         span: span.clone(),

@@ -49,7 +49,8 @@ pub struct SettingFlags {
     base: Option<String>,
     /// Lenses to run, separated by commas
     #[arg(long = "lens", alias = "lenses", global = true, value_name = "A,B")]
-    lenses: Option<String>,
+    #[serde(skip)]
+    lenses: Vec<String>,
     /// A built-in review style, or a file
     #[arg(long, global = true, value_name = "NAME")]
     guidelines: Option<String>,
@@ -81,7 +82,8 @@ impl Cli {
             let flag =
                 clap::Arg::new(key.clone()).long(key.replace('_', "-")).global(true).hide(true);
             let is_switch = Settings::is_switch(&key);
-            flag.num_args(usize::from(!is_switch)..=1)
+            flag.action(clap::ArgAction::Append)
+                .num_args(usize::from(!is_switch)..=1)
                 .require_equals(is_switch)
                 .default_missing_value("true")
         });
@@ -100,9 +102,12 @@ impl Cli {
             return Overrides::default();
         };
         for key in Settings::keys() {
-            if let Ok(Some(value)) = matches.try_get_one::<String>(&key) {
-                flags.insert(key, value.clone().into());
-            }
+            let Ok(Some(values)) = matches.try_get_many::<String>(&key) else { continue };
+            let value = match &values.map(String::as_str).collect::<Vec<_>>()[..] {
+                [one] => Value::from(*one),
+                several => several.iter().flat_map(|it| it.split(',')).collect(),
+            };
+            flags.insert(key, value);
         }
         flags.retain(|_, value| !value.is_null());
         flags.extend(self.settings.no_verify.then(|| ("verify".into(), false.into())));

@@ -6,6 +6,13 @@ use super::{BAD_INPUT, Context, PASSED};
 use crate::finding::State;
 use crate::finding::same::same_text;
 use crate::report::{self, words};
+use crate::review::{Placed, View};
+
+fn check_open(placed: &Placed) -> Result<()> {
+    let (id, state) = (&placed.finding.id, placed.state);
+    ensure!(state == State::Open, "{id} is not open: it is {}", words::state(state));
+    Ok(())
+}
 
 pub fn fix(context: &Context, ids: &[String], all: bool) -> Result<u8> {
     let (terminal, first) = (&context.terminal, context.view()?);
@@ -25,7 +32,7 @@ pub fn fix(context: &Context, ids: &[String], all: bool) -> Result<u8> {
     for wanted in &chosen {
         let finding = &wanted.finding;
         // Each fix moves the text under the next, and equal findings pass their ids on.
-        let is_it = |it: &&crate::review::Placed| {
+        let is_it = |it: &&Placed| {
             it.state == State::Open
                 && (&it.finding.path, &it.finding.symbol, &it.finding.title)
                     == (&finding.path, &finding.symbol, &finding.title)
@@ -33,23 +40,29 @@ pub fn fix(context: &Context, ids: &[String], all: bool) -> Result<u8> {
         let twin =
             || view.findings.iter().filter(is_it).find(|it| all && !it.fix.is_empty()).cloned();
         let placed = view.find(&finding.id).ok().filter(|it| it.state == State::Open).or_else(twin);
-        let applied = placed
-            .ok_or_else(|| anyhow::anyhow!("{} is not open", finding.id))
-            .and_then(|it| view.apply_fix(&it));
-        match applied {
+        let placed = placed.unwrap_or_else(|| {
+            view.find(&finding.id).unwrap_or(Placed::nowhere(
+                finding.clone(),
+                State::Outdated,
+                None,
+            ))
+        });
+        // An earlier fix may have rewritten its text.
+        let is_overtaken = all && (placed.state != State::Open || placed.fix.is_empty());
+        match check_open(&placed).and_then(|()| view.apply_fix(&placed)) {
             Ok(()) => terminal.print_lines(&format!(
                 "Fixed {} in {}: {}",
                 finding.id,
                 words::place(wanted),
                 finding.title
             )),
-            Err(error) if all => terminal.warn(&format!("{error:#}")),
+            Err(error) if is_overtaken => terminal.warn(&format!("{error:#}")),
             Err(error) => {
                 terminal.error(&format!("{error:#}"));
                 status = BAD_INPUT;
             }
         }
-        view = crate::review::View::of_files(first.project(), Default::default())?;
+        view = View::of_files(first.project(), Default::default())?;
     }
     Ok(status)
 }
@@ -91,7 +104,7 @@ pub fn explain(context: &Context, id: &str) -> Result<()> {
 pub async fn reply(context: &Context, id: &str, text: &str) -> Result<()> {
     let view = context.view()?;
     let placed = view.find(id)?;
-    ensure!(placed.state == State::Open, "{} is not open", placed.finding.id);
+    check_open(&placed)?;
     let _bar = context.terminal.progress("Weighing your reply");
     context.terminal.print_lines(&view.reply(&placed, text).await?.sentence());
     Ok(())

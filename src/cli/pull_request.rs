@@ -10,9 +10,9 @@ use super::args::{ExportArgs, PrArgs, ServeArgs};
 use super::{Context, PASSED, review};
 use crate::config::{self, variable};
 use crate::finding::State;
-use crate::forge::{self, Address, Options, Post, Reviewed};
+use crate::forge::{self, Address, Done, Options, Post, Reviewed};
 use crate::git::Repository;
-use crate::report::{self, Format, one_line, words};
+use crate::report::{self, Format, Outcome, one_line, words};
 use crate::review::{Review, View};
 use crate::serve::Service;
 
@@ -77,23 +77,31 @@ pub async fn pr(context: &Context, args: &PrArgs) -> Result<u8> {
         }
     };
     let mut files = review::check_outputs(&args.output)?;
+    let event = variable("GITHUB_EVENT_NAME").unwrap_or_default();
     let options = Options {
         trusts_base: args.trust_base,
         runs_tools: args.run_tools,
-        is_for_comment: variable("GITHUB_EVENT_NAME").is_some_and(|name| name.ends_with("comment")),
+        is_for_comment: event.ends_with("comment"),
         is_unasked: false,
         is_dry_run: args.dry_run,
         is_fresh: args.fresh,
     };
     terminal.note(&format!("Reviewing a pull request of {} on {}", target.0.repo, target.0.root));
     let bar = terminal.progress("Reviewing");
-    let Some(Reviewed { review, gate, .. }) =
-        forge::review(&engine, checkout, target, &options, &|it| args.gate.gate(it)).await?
-    else {
-        terminal.note("No trusted comment asks for anything.");
-        return Ok(PASSED);
-    };
+    let done = forge::review(&engine, checkout, target, &options, &|it| args.gate.gate(it)).await?;
     drop(bar);
+    let Reviewed { review, gate, .. } = match done {
+        Done::Reviewed(reviewed) => *reviewed,
+        // This job is a check on the head, where a pass would replace the review's result.
+        Done::Nothing(last) if event == "pull_request_review_comment" => {
+            terminal.note("No trusted comment asks for anything, so the last result stands.");
+            return Ok(review::status_of(last.unwrap_or(Outcome::Incomplete)));
+        }
+        Done::Nothing(_) => {
+            terminal.note("No trusted comment asks for anything.");
+            return Ok(PASSED);
+        }
+    };
     review.failures.iter().for_each(|failure| terminal.warn(&format!("{failure}.")));
     review::print(context, &review, &gate, args.output.format.unwrap_or(Format::Text));
 
@@ -144,7 +152,7 @@ fn tell_job(review: &Review, gate: &report::Gate, files: &[(&Path, Format)]) -> 
 
 pub async fn serve(context: &Context, args: &ServeArgs) -> Result<()> {
     let options = Options { trusts_base: args.trust_base, ..Options::default() };
-    let service = Service::new(context.engine(), options, args.jobs.get())?;
+    let service = Service::new(context.engine(), options, args.jobs.get()).await?;
     let listener = tokio::net::TcpListener::bind(&args.listen)
         .await
         .with_context(|| format!("cannot listen on {}", args.listen))?;

@@ -29,12 +29,9 @@ pub async fn review(context: &Context, args: &ReviewArgs) -> Result<u8> {
     let project = context.checked(project)?;
     let files = check_outputs(&args.output)?;
     let view = context.view_of(&project, subject(context, &project, args)?)?;
-    for (path, written) in view.basis.subject.only.iter().zip(&args.paths) {
-        let is_known = context.dir.join(written).exists()
-            || view.files.iter().any(|it| path.holds(&it.change().path));
-        ensure!(is_known, "there is no file or folder {}", written.display());
-    }
+    view.check_paths()?;
     if args.dry_run {
+        ensure!(files.is_empty(), "--dry-run writes no file. Redirect what it prints instead");
         return dry_run::show(context, &view, args).map(|()| PASSED);
     }
     let (_, review) = run(context, &view, args.fresh).await?;
@@ -46,7 +43,11 @@ pub async fn review(context: &Context, args: &ReviewArgs) -> Result<u8> {
 }
 
 pub fn exit_status(gate: &Gate, review: &Review) -> u8 {
-    match gate.decide(review).outcome {
+    status_of(gate.decide(review).outcome)
+}
+
+pub fn status_of(outcome: Outcome) -> u8 {
+    match outcome {
         Outcome::Passed => PASSED,
         Outcome::Failed => FAILED,
         Outcome::Incomplete => INCOMPLETE,

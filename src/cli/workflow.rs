@@ -1,6 +1,9 @@
 //! `workflow HOST`: writes the CI file that runs `sidelong pr`.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context as _, Result, ensure};
+use serde_json::{Map, Value};
 
 use super::{Context, FAILED, PASSED, setup};
 use crate::config::{ForgeKind, Provider, Settings};
@@ -23,29 +26,72 @@ fn template(host: ForgeKind) -> (&'static str, &'static str) {
     }
 }
 
-/// The provider, if it is one that a runner can reach.
-fn flags(settings: &Settings) -> Result<String> {
-    let is_hosted = matches!(
-        settings.provider,
-        Provider::Anthropic | Provider::Openai | Provider::Gemini | Provider::OpenaiCompatible
-    );
-    let all = [
-        ("provider", Some(settings.provider.to_string())),
-        ("model", settings.model.clone()),
-        ("base-url", settings.base_url.clone()),
-    ];
-    let given =
-        all.into_iter().filter(|_| is_hosted).filter_map(|(name, value)| Some((name, value?)));
-    let flag = |(name, value): (&str, String)| {
-        let is_plain = value.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:@".contains(c))
-            && !value.ends_with(':');
-        ensure!(
-            is_plain && !(name == "base-url" && value.contains('@')),
-            "--{name} has a character that is not safe in a CI file"
-        );
-        Ok(format!(" --{name} {value}"))
+/// Settings by key, as they are written after `sidelong pr`.
+type Flags = BTreeMap<String, String>;
+
+/// These have flags of their own. The others are written with `--set`.
+const NAMED: [&str; 3] = ["provider", "model", "base_url"];
+
+fn flags_in(file: &Source) -> Flags {
+    let line = file.as_str().lines().filter(|line| !line.trim_start().starts_with('#'));
+    let line = line.filter_map(|line| line.split_once("sidelong pr ")).next_back();
+    let words: Vec<_> = line.map_or("", |(_, rest)| rest).split_whitespace().collect();
+    let flag = |pair: &[&str]| match pair[0].strip_prefix("--")?.replace('-', "_") {
+        key if key == "set" => {
+            pair[1].split_once('=').map(|(key, value)| (key.into(), value.into()))
+        }
+        key => NAMED.contains(&&*key).then(|| (key, pair[1].into())),
     };
-    given.map(flag).collect()
+    words.windows(2).filter_map(flag).collect()
+}
+
+/// The file keeps its own settings, so that it is as current for a teammate who uses others.
+fn flags(present: &Source, given: &Map<String, Value>, settings: &Settings) -> Result<Flags> {
+    use Provider::{Anthropic, Gemini, Openai, OpenaiCompatible};
+    let mut flags = flags_in(present);
+    let is_hosted = matches!(settings.provider, Anthropic | Openai | Gemini | OpenaiCompatible);
+    if given.contains_key("provider") || present.line_count() == 0 {
+        ensure!(
+            is_hosted || settings.provider == Provider::None || !given.contains_key("provider"),
+            "a runner cannot use {}. Give anthropic, openai, gemini, openai-compatible or none",
+            settings.provider
+        );
+        flags.retain(|key, _| !NAMED.contains(&&**key));
+        let values = [
+            Some(settings.provider.to_string()),
+            settings.model.clone(),
+            settings.base_url.clone(),
+        ];
+        let named = NAMED.into_iter().zip(values).filter(|_| is_hosted);
+        flags.extend(named.filter_map(|(key, value)| Some((key.into(), value?))));
+    }
+    let word = |value: &Value| value.as_str().map_or(value.to_string(), String::from);
+    for (key, value) in given.iter().filter(|(key, _)| *key != "provider") {
+        let items = value.as_array().map(|all| all.iter().map(word).collect::<Vec<_>>().join(","));
+        flags.insert(key.clone(), items.unwrap_or(word(value)));
+    }
+    Ok(flags)
+}
+
+fn written(flags: &Flags) -> Result<String> {
+    let mut flags: Vec<_> = flags.iter().collect();
+    flags.sort_by_key(|(key, _)| NAMED.iter().position(|it| it == key).unwrap_or(NAMED.len()));
+    let flag = |(key, value): (&String, &String)| {
+        let is_plain =
+            |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:@,".contains(c));
+        ensure!(
+            is_plain(key)
+                && is_plain(value)
+                && !value.ends_with(':')
+                && !(key.ends_with("url") && value.contains('@')),
+            "`{key}` has a character that is not safe in a CI file. Put it in .sidelong/config.toml"
+        );
+        Ok(match NAMED.contains(&key.as_str()) {
+            true => format!(" --{} {value}", key.replace('_', "-")),
+            false => format!(" --set {key}={value}"),
+        })
+    };
+    flags.into_iter().map(flag).collect()
 }
 
 pub fn workflow(context: &Context, host: ForgeKind, is_check: bool) -> Result<u8> {
@@ -53,17 +99,10 @@ pub fn workflow(context: &Context, host: ForgeKind, is_check: bool) -> Result<u8
     let (name, template) = template(host);
     let path = RepoPath::new(name).context("a fixed path")?;
     let present = Source::new(&setup::read_text(&path.under(project.repository.root()))?);
-    // The file keeps its own provider, so that it is as current for a teammate who uses another.
-    let kept = present.as_str().lines().find_map(|line| {
-        Some(&line[line.find(" --provider ")?..]).filter(|_| line.contains("sidelong pr"))
-    });
-    let is_given = context.overrides.flags.contains_key("provider");
-    let flags = if is_given || present.line_count() == 0 {
-        flags(&project.settings)?
-    } else {
-        kept.unwrap_or("").into()
-    };
-    let body = template.replace("@VERSION@", env!("CARGO_PKG_VERSION")).replace("@FLAGS@", &flags);
+    let flags = flags(&present, &context.overrides.flags, &project.settings)?;
+    let body = template
+        .replace("@VERSION@", env!("CARGO_PKG_VERSION"))
+        .replace("@FLAGS@", &written(&flags)?);
     let text =
         format!("{HEADER}. `sidelong workflow {host} --check` says when it is stale.\n{body}");
 
@@ -83,7 +122,7 @@ pub fn workflow(context: &Context, host: ForgeKind, is_check: bool) -> Result<u8
         } else {
             " and SIDELONG_FORGE_TOKEN"
         };
-        let model = if flags.is_empty() {
+        let model = if !flags.contains_key("provider") {
             "\nIt runs the checks alone. Pass --provider to add a model."
         } else {
             ""

@@ -39,6 +39,9 @@ pub struct Finding {
     pub verified: bool,
     /// Why the verify pass rejected it.
     pub refuted: Option<String>,
+    /// The model quoted real text outside the units that it was sent. That is the first evidence.
+    #[serde(default)]
+    pub is_elsewhere: bool,
 }
 
 impl Finding {
@@ -65,6 +68,7 @@ impl Finding {
             evidence: Vec::new(),
             verified: false,
             refuted: None,
+            is_elsewhere: false,
         }
     }
 

@@ -9,6 +9,7 @@ use super::marker::{Mark, Marker, State};
 use super::publish::Board;
 use crate::config::Settings;
 use crate::finding::State as FindingState;
+use crate::model::Meter;
 use crate::report;
 use crate::review::{Placed, View};
 use crate::store::Dismissal;
@@ -20,7 +21,7 @@ const MAX_REBUTTALS: usize = 5;
 pub struct Said<'a> {
     /// `/review`, with any lenses.
     pub commands: Vec<(&'a Comment, Vec<String>)>,
-    /// Each with the ids that it may be about.
+    /// Each with the ids that it names, or else those of its thread.
     objections: Vec<(&'a Comment, Vec<String>)>,
 }
 
@@ -34,10 +35,19 @@ fn command(body: &str) -> Option<Vec<String>> {
     let rest = body.trim_start().lines().next()?.strip_prefix("/review")?;
     let names = rest
         .split([' ', ','])
-        .filter(|name| !name.is_empty())
+        .filter(|name| !["", "please", "again", "this"].contains(&&*name.to_lowercase()))
         .take(10)
         .map(|name| crate::text::clip(&name.to_lowercase(), 40));
     (rest.is_empty() || rest.starts_with(' ')).then(|| names.collect())
+}
+
+/// Such as "Good catch, fixed in 1a2b3c4", which needs no model and no answer.
+fn is_agreement(body: &str) -> bool {
+    const WORDS: &str = "ack addressed agree agreed catch done fix fixed fixing good great i in it ll nice now \
+        ok okay point right thank thanks that this true will yep yes you";
+    let is_id = |word: &str| word.len() >= 7 && word.bytes().all(|it| it.is_ascii_hexdigit());
+    let mut words = body.split(|c: char| !c.is_alphanumeric()).filter(|it| !it.is_empty());
+    words.all(|word| is_id(word) || WORDS.split(' ').any(|it| it.eq_ignore_ascii_case(word)))
 }
 
 impl Board<'_> {
@@ -69,11 +79,14 @@ impl Board<'_> {
             let named = named.filter(|word| {
                 word.len() == 8 && word.bytes().all(|it| it.is_ascii_hexdigit()) && known(word)
             });
-            let (ids, command): (Vec<_>, _) =
-                (named.chain(in_thread).map(String::from).collect(), command(&comment.body));
+            let (mut ids, command): (Vec<_>, _) =
+                (named.map(String::from).collect(), command(&comment.body));
+            if ids.is_empty() {
+                ids.extend(in_thread.map(String::from));
+            }
             if is_answered
                 || state.obeyed.contains(&comment.id)
-                || ids.is_empty() && command.is_none()
+                || (ids.is_empty() || is_agreement(&comment.body)) && command.is_none()
             {
                 continue;
             }
@@ -134,47 +147,48 @@ impl Board<'_> {
         self.session.forge.reply(&self.session.pr, to, &(report::markdown_line(text) + &mark)).await
     }
 
-    /// Weighs each objection to an open finding, and answers it. Returns the dismissals that were won.
+    /// Weighs each objection against the open findings that it is about, and answers it.
+    /// Returns the dismissals that were won.
     pub async fn weigh(
         &self,
         said: &Said<'_>,
         view: &View,
+        meter: &Meter,
         warn: &(dyn Fn(String) + Sync),
     ) -> Vec<Dismissal> {
-        let open = |id: &String| {
-            view.findings.iter().find(|it| it.finding.id == *id && it.state == FindingState::Open)
+        let open = |ids: &[String]| -> Vec<_> {
+            let is_meant =
+                |it: &&Placed| it.state == FindingState::Open && ids.contains(&it.finding.id);
+            view.findings.iter().filter(is_meant).take(MAX_REBUTTALS).collect()
         };
-        let objections = said
-            .objections
-            .iter()
-            .filter_map(|(comment, ids)| Some((*comment, ids.iter().find_map(open)?)));
-        let (mut won, meter) = (Vec::<Dismissal>::new(), view.meter(false));
-        for (comment, placed) in
-            objections.take(MAX_REBUTTALS).collect::<Vec<(&Comment, &Placed)>>()
-        {
+        let objections = said.objections.iter().map(|(comment, ids)| (*comment, open(ids)));
+        let objections: Vec<_> =
+            objections.filter(|(_, open)| !open.is_empty()).take(MAX_REBUTTALS).collect();
+        let mut won = Vec::new();
+        for (comment, findings) in objections {
             let answered = async {
-                let rebuttal = view.weigh(placed, &comment.body, &meter).await?;
-                let reason = format!(
-                    "{}: {}",
-                    comment.author.name,
-                    rebuttal.record(&view.project().masks().mask(&comment.body))
-                );
-                let dismissal =
-                    rebuttal.is_withdrawn.then(|| view.decision(&placed.finding, Some(&reason)));
-                self.answer(
-                    comment,
-                    &format!("`{}` {}", placed.finding.id, rebuttal.sentence()),
-                    dismissal.clone(),
-                )
-                .await?;
-                anyhow::Ok(dismissal)
+                // One answer marks the comment as done, so none is posted until all are known.
+                let mut rebuttals = Vec::new();
+                for placed in &findings {
+                    rebuttals.push(view.weigh(placed, &comment.body, meter).await?);
+                }
+                for (placed, rebuttal) in findings.iter().zip(rebuttals) {
+                    let record = rebuttal.record(&view.project().masks().mask(&comment.body));
+                    let reason = format!("{}: {record}", comment.author.name);
+                    let dismissal = rebuttal
+                        .is_withdrawn
+                        .then(|| view.decision(&placed.finding, Some(&reason)));
+                    let text = format!("`{}` {}", placed.finding.id, rebuttal.sentence());
+                    self.answer(comment, &text, dismissal.clone()).await?;
+                    won.extend(dismissal);
+                }
+                anyhow::Ok(())
             };
-            match answered.await {
-                Ok(dismissal) => won.extend(dismissal),
-                Err(error) => warn(format!(
+            if let Err(error) = answered.await {
+                warn(format!(
                     "The objection to {} has no answer yet: {error:#}",
-                    placed.finding.id
-                )),
+                    findings[0].finding.id
+                ));
             }
         }
         won

@@ -12,6 +12,7 @@ use sha2::Sha256;
 
 use super::{Comment, Session};
 use crate::config::{ForgeKind, variable};
+use crate::report::Outcome;
 use crate::review::Carried;
 use crate::store::Dismissal;
 
@@ -39,6 +40,7 @@ pub struct State {
     pub digest: u32,
     /// The ids of the findings that were open, or `None` if they were not noted.
     pub open: Option<Vec<String>>,
+    pub outcome: Option<Outcome>,
     pub carried: Carried,
     /// Added by `/review` comments.
     pub lenses: Vec<String>,

@@ -10,6 +10,7 @@ mod post;
 mod publish;
 mod pull;
 mod review;
+mod signals;
 mod token;
 
 use anyhow::{Context, Result};
@@ -20,7 +21,8 @@ pub use address::Address;
 pub use post::Post;
 pub use publish::summary;
 pub use pull::pull;
-pub use review::{Options, Reviewed, review};
+pub use review::{Done, Options, Reviewed, review};
+pub use token::find as find_token;
 
 use crate::config::Settings;
 use crate::finding::Side;
@@ -108,8 +110,8 @@ trait Forge: Send + Sync {
         anyhow::bail!("the forge does not say whose token this is")
     }
 
-    /// The open pull request from `branch`.
-    async fn find(&self, branch: &str) -> Result<Option<u64>>;
+    /// The user's open pull request from `branch`.
+    async fn find(&self, branch: &str, pushes_to_fork: bool) -> Result<Option<u64>>;
 
     async fn read(&self, number: u64) -> Result<PullRequest>;
 
@@ -197,11 +199,13 @@ impl Session {
                     .head()?
                     .branch
                     .context("no branch is checked out, so give the pull request's number")?;
-                let mut found = forge.find(&branch).await?;
+                let pushes_to_fork = repository.remotes().len() > 1
+                    && repository.push_remote(&branch).is_some_and(|it| !address.is_at(&it.url));
+                let mut found = forge.find(&branch, pushes_to_fork).await?;
                 if let (None, Some(pushed)) =
                     (found, repository.pushed_name(&branch).filter(|name| *name != branch))
                 {
-                    found = forge.find(&pushed).await?;
+                    found = forge.find(&pushed, pushes_to_fork).await?;
                 }
                 found.with_context(|| {
                     format!(
@@ -252,16 +256,7 @@ impl Session {
         }
         let fetch = |repo: &str, name: &str, end: &str| {
             let kept = format!("+{name}:refs/sidelong/{}/{end}", pr.number);
-            let name = if is_own_clone { &kept } else { name };
-            let own = self.address.clone_url(repo);
-            let remote = repository
-                .remotes()
-                .into_iter()
-                .find(|it| repo == self.address.repo && self.address.is_at(&it.url));
-            let with_token = || repository.fetch(&own, &[name], Some(&self.authorization));
-            remote.map_or_else(with_token, |remote| {
-                repository.fetch(&remote.name, &[name], None).or_else(|_| with_token())
-            })
+            self.fetch(repository, repo, if is_own_clone { &kept } else { name })
         };
         fetch(&self.address.repo, &format!("refs/heads/{}", pr.target), "base")
             .and_then(|()| {
@@ -269,6 +264,19 @@ impl Session {
             })
             .context("cannot fetch the pull request's commits")?;
         ends().context("the pull request's commits share no history with its base, or it moved just now. Try again")
+    }
+
+    /// With the user's own remote and its credentials, or else with the token.
+    fn fetch(&self, repository: &Repository, repo: &str, name: &str) -> Result<()> {
+        let own = self.address.clone_url(repo);
+        let remote = repository
+            .remotes()
+            .into_iter()
+            .find(|it| repo == self.address.repo && self.address.is_at(&it.url));
+        let with_token = || repository.fetch(&own, &[name], Some(&self.authorization));
+        remote.map_or_else(with_token, |remote| {
+            repository.fetch(&remote.name, &[name], None).or_else(|_| with_token())
+        })
     }
 
     /// Decided here, from the forge's own data, before any text of theirs is read.

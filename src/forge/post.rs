@@ -7,10 +7,11 @@ use anyhow::{Result, ensure};
 use super::marker::Mark;
 use super::publish::{self, Board};
 use super::{Comment, Inline, Session};
-use crate::finding::{Finding, State};
+use crate::finding::{Finding, Side, State};
 use crate::report::{Gate, words};
-use crate::review::{Review, View};
+use crate::review::{Review, Spot, View};
 use crate::store::Dismissal;
+use crate::workspace::Tree;
 
 /// All that would go out. Making one changes nothing on the forge.
 pub struct Post {
@@ -82,8 +83,17 @@ impl Post {
             )
         };
         let Session { pr, me, .. } = &self.session;
+        let is_unpushed = |spot: &Spot| {
+            let pushed = Tree::Commit(self.ends[1].clone())
+                .read(&self.view.project().repository, &spot.path);
+            !pushed.is_ok_and(|text| text.as_str().contains(spot.text()))
+        };
+        let mut quoted =
+            self.review.open().filter(|it| it.finding.side == Side::New).flat_map(|it| &it.spot);
+        let unpushed =
+            if quoted.any(is_unpushed) { " It quotes code that is not pushed." } else { "" };
         format!(
-            "A summary and {} go to {} as {}.{disclosed}",
+            "A summary and {} go to {} as {}.{disclosed}{unpushed}",
             words::count(self.inline.len(), "inline comment"),
             pr.url,
             if me.name.is_empty() { "the token's account" } else { &me.name }

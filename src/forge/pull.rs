@@ -14,6 +14,8 @@ use crate::review::{Pulled, Thread, View};
 use crate::text::{Source, clip};
 use crate::workspace::Tree;
 
+const MAX_FETCHES: usize = 10;
+
 /// Returns a sentence on what came.
 pub async fn pull(view: &View) -> Result<String> {
     let project = view.project();
@@ -51,7 +53,20 @@ pub async fn pull(view: &View) -> Result<String> {
         .filter(|it| !Marker::is_marked(it) && !answered.contains(&it.id))
         .filter(|it| !resolved.contains(&it.thread))
         .collect();
-    let firsts = by_people.iter().copied().filter(|comment| seen.insert(&comment.thread));
+    let firsts: Vec<_> = (by_people.iter().copied())
+        .filter(|comment| seen.insert(&comment.thread) && comment.place.is_some())
+        .collect();
+    // After a forced push, only the forge may still have the text that was commented on.
+    let commits: HashSet<_> =
+        firsts.iter().filter_map(|it| it.place.as_ref()?.commit.as_ref()).collect();
+    let is_missing = |it: &&String| {
+        it.bytes().all(|byte| byte.is_ascii_hexdigit()) && project.repository.resolve(it).is_none()
+    };
+    for commit in commits.into_iter().filter(is_missing).take(MAX_FETCHES) {
+        if let Err(error) = session.fetch(&project.repository, &session.address.repo, commit) {
+            tracing::debug!("cannot fetch {commit}: {error:#}");
+        }
+    }
     let thread = |first: &Comment| {
         let place = first.place.as_ref().filter(|place| place.side == Side::New)?;
         let commit = project.repository.resolve(place.commit.as_ref().unwrap_or(&head))?;
@@ -94,11 +109,15 @@ pub async fn pull(view: &View) -> Result<String> {
             suggestion,
         })
     };
-    let threads: Vec<_> = firsts.filter_map(thread).collect();
+    let threads: Vec<_> = firsts.iter().copied().filter_map(thread).collect();
     let counts = [(threads.len(), "open thread"), (pulled.dismissals.len(), "dismissal")]
         .map(|(n, noun)| words::count(n, noun));
     view.keep_pulled(pulled, &threads)?;
-    Ok(format!("Pulled {} and {} from {}", counts[0], counts[1], session.pr.url))
+    let rest = match firsts.len() - threads.len() {
+        0 => String::new(),
+        n => format!(". Only there: {} on removed or lost lines", words::count(n, "thread")),
+    };
+    Ok(format!("Pulled {} and {} from {}{rest}", counts[0], counts[1], session.pr.url))
 }
 
 impl Session {

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use super::discussion::Said;
 use super::marker::{Mark, State};
 use super::publish::{self, Board};
+use super::signals::Signals;
 use super::{Address, CheckState, Comment, Session, Wanted};
 use crate::config::{self, Settings};
 use crate::git::{Base, Repository};
@@ -23,7 +24,7 @@ pub struct Options {
     pub runs_tools: bool,
     /// A comment set this off, so there is nothing to do unless a trusted one asks something.
     pub is_for_comment: bool,
-    /// Nothing is done for a pull request that is closed or lacks the configured label.
+    /// Nothing is done for a pull request that lacks the configured label.
     pub is_unasked: bool,
     pub is_dry_run: bool,
     pub is_fresh: bool,
@@ -36,14 +37,20 @@ pub struct Reviewed {
     pub is_posted: bool,
 }
 
-/// `None` when there was nothing to do. A failure to post is a warning, and changes no result.
+pub enum Done {
+    Reviewed(Box<Reviewed>),
+    /// There was nothing to do. With how the head's review ended, if it has had one.
+    Nothing(Option<Outcome>),
+}
+
+/// A failure to post is a warning, and changes no result.
 pub async fn review(
     engine: &Engine,
     checkout: Option<Arc<Repository>>,
     (address, number): (Address, Option<u64>),
     options: &Options,
     gate_of: &(dyn Fn(&Settings) -> Gate + Sync),
-) -> Result<Option<Reviewed>> {
+) -> Result<Done> {
     // What is checked out may be the author's, so none of its settings is read.
     let operators = config::load(&engine.overrides, Default::default()).settings;
     let wanted = match (number, &checkout) {
@@ -54,6 +61,15 @@ pub async fn review(
     };
     let mut session = Session::open(address, wanted, &operators, &engine.masks).await?;
     let warn = &*engine.host.notify;
+    // A merged one has no change left, so a new review would approve it.
+    if !session.pr.is_open && !options.is_dry_run {
+        anyhow::ensure!(
+            options.is_unasked || options.is_for_comment,
+            "{} is closed",
+            session.pr.url
+        );
+        return Ok(Done::Nothing(Some(Outcome::Passed)));
+    }
     if !options.is_dry_run {
         session.identify().await.unwrap_or_else(|error| warn(format!("{error:#}")));
     }
@@ -80,8 +96,8 @@ pub async fn review(
         .is_none_or(|label| session.pr.labels.iter().any(|it| it.eq_ignore_ascii_case(label)));
     let is_wanted =
         !said.is_empty() || !options.is_for_comment && (has_label || !options.is_unasked);
-    if !is_wanted || options.is_unasked && !session.pr.is_open {
-        return Ok(None);
+    if !is_wanted {
+        return Ok(Done::Nothing(state.outcome.filter(|_| state.head == head)));
     }
 
     let signals =
@@ -94,7 +110,7 @@ pub async fn review(
         signals.status(CheckState::Broken, "The review could not be made. Its log says why.").await;
         signals.working(false).await;
     }
-    reviewed.map(Some)
+    reviewed.map(|it| Done::Reviewed(it.into()))
 }
 
 /// A review that is wanted, and what is known before it starts.
@@ -186,7 +202,10 @@ async fn judge(
         signals.status(CheckState::Running, "Reviewing").await;
     }
     let (mut view, mut review) = view.review(options.is_fresh, &|_, _| {}).await?;
-    let won = if options.is_dry_run { Vec::new() } else { board.weigh(&said, &view, warn).await };
+    let meter = view.meter(false);
+    let won =
+        if options.is_dry_run { Vec::new() } else { board.weigh(&said, &view, &meter, warn).await };
+    review.usage += meter.usage();
     if !won.is_empty() {
         pulled.dismissals.extend(won);
         view = View::new(&basis_of(&project, &pulled)?, &Default::default())?;
@@ -219,9 +238,10 @@ async fn judge(
             .filter(|_| review.status == crate::review::Status::Incomplete);
         let ids = review.open().map(|it| &it.finding.id).chain(held).cloned();
         let open = Some(ids.collect::<std::collections::BTreeSet<_>>().into_iter().collect());
-        let state = State { head: head.clone(), digest, open, carried: view.carried()?, ..state };
-        let is_same = (&state.head, state.digest, &state.obeyed)
-            == (&before.head, before.digest, &before.obeyed);
+        let (outcome, carried) = (Some(gate.decide(&review).outcome), view.carried()?);
+        let state = State { head: head.clone(), digest, open, outcome, carried, ..state };
+        let is_same = (&state.head, state.digest, state.outcome, &state.obeyed)
+            == (&before.head, before.digest, before.outcome, &before.obeyed);
         let publish = async {
             is_current = session.forge.read(session.pr.number).await?.head == session.pr.head;
             anyhow::ensure!(is_current, "a newer push has come");
@@ -269,14 +289,10 @@ fn summary(
         }
         mark = board.marker.write(&Mark::Review(state.clone()));
     }
-    let footer = if settings.usage_footer {
-        format!("\n\n*{}*", words::usage(&review.usage))
-    } else {
-        String::new()
-    };
-    publish::summary(review, gate, board.max_body().saturating_sub(mark.len() + footer.len()))
-        + &footer
-        + &mark
+    let usage = settings.usage_footer.then(|| format!(" · {}", words::usage(&review.usage)));
+    let footer = format!("\n\n*Reviewed by `{}`{}*", settings.tag, usage.unwrap_or_default());
+    let room = board.max_body().saturating_sub(mark.len() + footer.len());
+    publish::summary(review, gate, room) + &footer + &mark
 }
 
 /// For a pull request that is reviewed with no checkout. Nothing is ever checked out in it.
@@ -288,55 +304,4 @@ fn own_clone(engine: &Engine, address: &Address) -> Result<Arc<Repository>> {
         Repository::run_in(&dir, &["init", "--quiet"])?;
     }
     Engine::repository(&dir)
-}
-
-/// The reaction, the commit status and the verdict. Each may be refused without harm to the others.
-struct Signals<'a> {
-    session: &'a Session,
-    settings: &'a Settings,
-    is_quiet: bool,
-    warn: &'a (dyn Fn(String) + Send + Sync),
-}
-
-impl Signals<'_> {
-    async fn working(&self, is_on: bool) {
-        let Session { forge, pr, me, .. } = self.session;
-        if self.settings.reaction
-            && !self.is_quiet
-            && let Err(error) = forge.react(pr, me, is_on).await
-        {
-            tracing::debug!("no reaction: {error:#}");
-        }
-    }
-
-    async fn status(&self, state: CheckState, text: &str) {
-        let Session { forge, pr, .. } = self.session;
-        if self.settings.commit_status
-            && !self.is_quiet
-            && let Err(error) = forge.status(pr, &self.settings.tag, state, text).await
-        {
-            (self.warn)(format!("The commit status was not set: {error:#}"));
-        }
-    }
-
-    /// A status is tied to its commit, but on some forges a verdict would cover a newer one.
-    async fn conclude(&self, review: &Review, gate: &Gate, is_current: bool) {
-        let (Session { forge, pr, me, .. }, decision) = (self.session, gate.decide(review));
-        let state = match decision.outcome {
-            Outcome::Passed => CheckState::Passed,
-            Outcome::Failed => CheckState::Failed,
-            Outcome::Incomplete => CheckState::Broken,
-        };
-        self.status(state, &report::one_line(&decision.rationale)).await;
-        if self.settings.submit_verdict
-            && is_current
-            && !forge.has_draft(pr, me).await.unwrap_or(true)
-        {
-            let approves = (decision.verdict != "comment").then_some(decision.verdict == "approve");
-            let body = format!("The summary comment of {} has the review.", self.settings.tag);
-            if let Err(error) = forge.verdict(pr, me, approves, &body).await {
-                (self.warn)(format!("The verdict is only in the summary comment: {error:#}"));
-            }
-        }
-    }
 }

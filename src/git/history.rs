@@ -4,6 +4,8 @@ use anyhow::Result;
 
 use super::{Repository, command};
 
+const MAX_REFLOG: usize = 200;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Remote {
     pub name: String,
@@ -31,19 +33,37 @@ impl Repository {
         log.unwrap_or_default().lines().map(String::from).collect()
     }
 
+    /// Newest first.
+    fn reflog(&self, name: &str, format: &str) -> Vec<String> {
+        let (most, format) = (format!("-{MAX_REFLOG}"), format!("--format={format}"));
+        let log = self.text(&["log", "-g", &most, &format, name, "--"]);
+        log.unwrap_or_default().lines().map(String::from).collect()
+    }
+
+    /// `false` where the reflog does not tell.
+    pub fn was_never_at(&self, branch: &str, commit: &str) -> bool {
+        let commits = self.reflog(&format!("refs/heads/{branch}"), "%H");
+        (1..MAX_REFLOG).contains(&commits.len()) && commits.iter().all(|it| it != commit)
+    }
+
+    /// The latest first.
+    pub fn old_names(&self, branch: &str) -> Vec<String> {
+        let old = |line: &String| {
+            Some(line.strip_prefix("Branch: renamed refs/heads/")?.split_once(" to ")?.0.into())
+        };
+        self.reflog(&format!("refs/heads/{branch}"), "%gs").iter().filter_map(old).collect()
+    }
+
     /// The branch that `branch` was renamed or made from, as far as the reflogs tell.
     pub fn parent_branch(&self, branch: &str) -> Option<String> {
-        let subjects = |name: &str| self.text(&["log", "-g", "-200", "--format=%gs", name, "--"]);
-        let own = subjects(&format!("refs/heads/{branch}")).unwrap_or_default();
-        let renamed = own.lines().find_map(|line| {
-            line.strip_prefix("Branch: renamed refs/heads/")?.split_once(" to ").map(|(old, _)| old)
-        });
-        let created = own.lines().find_map(|line| line.strip_prefix("branch: Created from "));
-        if let Some(name) = renamed.or(created.filter(|name| *name != "HEAD")) {
-            return Some(name.into());
+        let own = self.reflog(&format!("refs/heads/{branch}"), "%gs");
+        let created = own.iter().find_map(|line| line.strip_prefix("branch: Created from "));
+        let created = created.filter(|name| *name != "HEAD").map(String::from);
+        if let Some(name) = self.old_names(branch).into_iter().next().or(created) {
+            return Some(name);
         }
-        let (moves, ending) = (subjects("HEAD").ok()?, format!(" to {branch}"));
-        let mut oldest_first = moves.lines().rev();
+        let (moves, ending) = (self.reflog("HEAD", "%gs"), format!(" to {branch}"));
+        let mut oldest_first = moves.iter().rev();
         let from = oldest_first
             .find_map(|line| line.strip_prefix("checkout: moving from ")?.strip_suffix(&ending));
         from.map(String::from)
@@ -59,10 +79,27 @@ impl Repository {
         remotes
     }
 
-    /// The name that `branch` has on its remote.
+    /// The name that `branch` has on its remote. One that merely tracks its base has none.
     pub fn pushed_name(&self, branch: &str) -> Option<String> {
         let merge = self.text(&["config", "--get", &format!("branch.{branch}.merge")]).ok()?;
-        merge.strip_prefix("refs/heads/").map(String::from)
+        let name = merge.strip_prefix("refs/heads/")?;
+        let base = self.head().and_then(|head| self.base(&head, None, None));
+        let is_base = base.is_ok_and(|it| format!("/{}", it.name).ends_with(&format!("/{name}")));
+        (!is_base).then(|| name.into())
+    }
+
+    /// Where `branch` is pushed: as the settings say, or else where a copy of it is, or else `origin`.
+    pub fn push_remote(&self, branch: &str) -> Option<Remote> {
+        let setting = |key: &str| self.text(&["config", "--get", key]).ok();
+        let tracked = || self.pushed_name(branch).and(setting(&format!("branch.{branch}.remote")));
+        let named = setting(&format!("branch.{branch}.pushRemote"))
+            .or_else(|| setting("remote.pushDefault"))
+            .or_else(tracked);
+        let lacks_copy =
+            |it: &Remote| self.resolve(&format!("refs/remotes/{}/{branch}", it.name)).is_none();
+        self.remotes().into_iter().min_by_key(|it| {
+            (Some(&it.name) != named.as_ref(), lacks_copy(it), it.name != "origin")
+        })
     }
 
     /// Fetches commits and moves no ref. Only commands that the user runs for a pull request do.

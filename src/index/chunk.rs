@@ -57,14 +57,20 @@ pub fn chunks(path: &RepoPath, text: &Source) -> Vec<Chunk> {
     chunks
 }
 
+/// Chinese and Japanese have no spaces, so each character counts as a word.
+fn is_unspaced(c: char) -> bool {
+    matches!(c, '\u{3040}'..='\u{9fff}')
+}
+
 /// `parseHTTPHeader` gives `parse http header`.
 pub fn words(text: &str) -> String {
     let mut words = String::with_capacity(text.len());
     let (mut chars, mut last) = (text.chars().peekable(), ' ');
     while let Some(c) = chars.next() {
         let before_lower = chars.peek().is_some_and(|next| next.is_lowercase());
-        let starts =
-            c.is_uppercase() && (last.is_lowercase() || last.is_uppercase() && before_lower);
+        let starts = c.is_uppercase()
+            && (last.is_lowercase() || last.is_uppercase() && before_lower)
+            || [c, last].into_iter().any(is_unspaced);
         if (starts || !c.is_alphanumeric()) && last.is_alphanumeric() {
             words.push(' ');
         }
@@ -106,5 +112,6 @@ mod tests {
             query_words("How is parseHTTPHeader a foo.bar_baz?"),
             ["parse", "http", "header", "foo", "bar", "baz"]
         );
+        assert_eq!(words("io错误处理"), "io 错 误 处 理");
     }
 }

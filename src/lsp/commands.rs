@@ -230,7 +230,12 @@ impl Invocation {
 
     async fn export(&self, view: &View) -> Result<Value> {
         let options = self.arguments.first().unwrap_or(&Value::Null);
-        let path = options["path"].as_str().map(|path| self.root.join(path));
+        let path = options["path"].as_str().map(|path| {
+            match path.strip_prefix("~/").zip(crate::config::home_dir().ok()) {
+                Some((rest, home)) => home.join(rest),
+                None => self.root.join(path),
+            }
+        });
         let named = options["format"]
             .as_str()
             .or(options.as_str())

@@ -114,7 +114,9 @@ impl Server {
         (document.is_saved, document.is_behind) = (true, false);
         let Some((root, path)) = &document.home else { return };
         let Some(repo) = self.repos.get_mut(root) else { return };
-        repo.schedule.saved(path, document.is_save_deliberate.take(), now);
+        if repo.schedule.saved(path, document.is_save_deliberate.take(), now) {
+            repo.retry(path);
+        }
         repo.edited_on = repo.view.as_ref().map(|view| view.basis.ledger.clone());
         repo.mark(stale_after(path).unwrap_or(Stale::View), now);
     }

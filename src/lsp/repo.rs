@@ -11,7 +11,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::Queue;
 use super::watch::Watch;
 use crate::config::Settings;
-use crate::finding::{Failure, Usage};
+use crate::finding::{Failure, FailureKind, Usage};
 use crate::git::Repository;
 use crate::review::{Engine, Project, Schedule, Tally, UnitId, View};
 use crate::text::RepoPath;
@@ -125,6 +125,12 @@ impl Repo {
     pub fn tally(&self) -> Tally {
         let failed = self.failed.iter().map(|(id, (failure, _))| (id.clone(), failure.clone()));
         Tally { failed: failed.collect(), ..Tally::default() }
+    }
+
+    /// Lets the file's failed units go again, unless their failure needs the user or the clock.
+    pub fn retry(&mut self, path: &RepoPath) {
+        let may_pass = |kind| matches!(kind, FailureKind::Unavailable | FailureKind::BadReply);
+        self.failed.retain(|id, (failure, _)| id.path != *path || !may_pass(failure.kind));
     }
 
     pub fn cancel_jobs(&mut self, is_cancelled: impl Fn(&Job) -> bool) {

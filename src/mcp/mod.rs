@@ -11,7 +11,7 @@ use crate::report::{self, Gate};
 use crate::review::{Engine, Project, Review, Subject, Tally, View};
 use crate::threads::blocking;
 use crate::tools::mcp::{Call, Offer, serve_stdio};
-use crate::tools::schema::{described, list, object, one_of, text};
+use crate::tools::schema::{described, fault, list, object, one_of, text};
 use crate::tools::{ToolSpec, required};
 use crate::workspace::Target;
 
@@ -95,7 +95,15 @@ impl Door {
     }
 
     async fn answer(&self, call: Call) -> Result<Value> {
-        let Call { name, arguments, progress } = call;
+        let Call { name, mut arguments, progress } = call;
+        // The reviewer's own search tool calls it so.
+        if let Some(query) = arguments.as_object_mut().and_then(|it| it.remove("query")) {
+            arguments["question"] = query;
+        }
+        let spec = self.tools().into_iter().find(|(spec, _)| spec.name == name);
+        if let Some(fault) = spec.and_then(|(spec, _)| fault(&spec.schema, &name, &arguments)) {
+            bail!(fault);
+        }
         let text = |name| required(&arguments, name).map_err(anyhow::Error::msg);
         if name == "ping" {
             return Ok("pong".into());
@@ -137,6 +145,9 @@ impl Door {
                     !chosen.files.is_empty(),
                     "{path} is not a file that git tracks or would track"
                 );
+                if let Some(why) = chosen.file(&path).and_then(|it| it.change().skipped.as_ref()) {
+                    bail!("{path} is skipped: {why}");
+                }
                 Ok(as_json(&project, &chosen.review(false, &report).await?.1))
             }
             "list_findings" => {
@@ -158,11 +169,9 @@ impl Door {
                 view.dismiss(&finding, text("reason").ok())?;
                 Ok(json!({"id": finding.id, "state": "dismissed", "title": finding.title}))
             }
-            "explain_convention" => Ok(report::answer(
-                &project.ask(text("question").or(text("query"))?).await?,
-                project.masks(),
-            )
-            .into()),
+            "explain_convention" => {
+                Ok(report::answer(&project.ask(text("question")?).await?, project.masks()).into())
+            }
             "index_repo" => {
                 // The update stops once nobody listens any more, as when the call is cancelled.
                 let (indexed, progress) = (project.clone(), progress.clone());
@@ -183,7 +192,8 @@ impl Door {
 
 async fn view(project: &Arc<Project>, subject: Subject) -> Result<Arc<View>> {
     let project = project.clone();
-    blocking(move || View::of_files(&project, subject)).await
+    let view = blocking(move || View::of_files(&project, subject)).await?;
+    view.check_paths().map(|()| view)
 }
 
 fn as_json(project: &Project, review: &Review) -> Value {

@@ -161,8 +161,12 @@ impl Need<'_> {
             (true, true) => {
                 (format!("Background reviews have spent their 80% of today's {budget}"), midnight())
             }
-            (true, false) => (format!("Today's budget of {budget} is spent"), midnight()),
-            (false, _) => (format!("This review's budget of {budget} is spent"), None),
+            (true, false) => {
+                (format!("Today's budget of {budget} has no room for the next request"), midnight())
+            }
+            (false, _) => {
+                (format!("This review's budget of {budget} has no room for the next request"), None)
+            }
         };
         (room.max(0.0) as u64, spent(cause, key, resumes))
     }

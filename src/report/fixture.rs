@@ -25,6 +25,7 @@ pub fn placed(text: &str, quote: &str, replacement: Option<&str>) -> Placed {
         evidence: Vec::new(),
         verified: true,
         refuted: None,
+        is_elsewhere: false,
     };
     let fix = replacement.map(|new| PlacedEdit { spot: spot.clone(), new: new.into() });
     Placed {
@@ -43,6 +44,7 @@ pub fn review(findings: Vec<Placed>) -> Review {
         status: Status::Complete,
         base: Base { name: "main".into(), commit: Some("0123456789".into()), nearer: None },
         head: None,
+        is_of_branch: true,
         branch: Some("feature".into()),
         summaries: Vec::new(),
         findings,

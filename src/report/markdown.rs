@@ -13,7 +13,7 @@ const MAX_LISTED_FILES: usize = 100;
 
 pub fn render(review: &Review, gate: &Gate) -> String {
     let masks = &review.masks;
-    let subject = review.branch.as_deref().or(review.head.as_deref());
+    let subject = review.branch.as_deref().or(review.head.as_deref().and_then(|it| it.get(..7)));
     let verdict = match gate.decide(review).verdict {
         "approve" => "Approved.",
         "request-changes" => "Changes requested.",

@@ -152,12 +152,13 @@ fn closing(review: &Review, gate: &Gate) -> Vec<String> {
     if review.usage.requests > 0 {
         lines.push(format!("{DIM}{}{DIM:#}", words::usage(&review.usage)));
     }
-    if review.open().next().is_some() {
+    if review.open().next().is_some() && review.head.is_none() {
         let fix = match review.open().filter(|placed| !placed.fix.is_empty()).count() {
             0 => String::new(),
-            n => format!("`sidelong fix --all` mends {n}; "),
+            n if review.is_of_branch => format!("`sidelong fix --all` mends {n}; "),
+            _ => "`sidelong fix ID` applies a fix; ".into(),
         };
-        lines.push(format!("{DIM}Next: {fix}`sidelong dismiss ID` drops one for good.{DIM:#}"));
+        lines.push(format!("{DIM}Next: {fix}`sidelong dismiss ID` hides one.{DIM:#}"));
     }
     lines
 }

@@ -38,6 +38,8 @@ pub fn usage(usage: &Usage) -> String {
 pub fn base(base: &Base) -> String {
     match &base.commit {
         Some(commit) => format!("{} ({commit:.7})", base.name),
+        // No branch has a space in its name, so this describes something else.
+        None if base.name.contains(' ') => base.name.clone(),
         None => format!("{} (no commits yet)", base.name),
     }
 }
@@ -146,7 +148,7 @@ pub(super) fn change(kind: ChangeKind) -> &'static str {
     }
 }
 
-pub(super) fn state(state: State) -> &'static str {
+pub fn state(state: State) -> &'static str {
     match state {
         State::Open => "open",
         State::Outdated => "outdated",

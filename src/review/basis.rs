@@ -22,6 +22,9 @@ const TARGET_VARIABLES: [&str; 4] = [
     "SYSTEM_PULLREQUEST_TARGETBRANCH",
 ];
 
+/// The ledger of reviews that belong to no branch. No branch name can start with a colon.
+pub(super) const NO_HISTORY: &str = ":other";
+
 /// What to review.
 #[derive(Clone)]
 pub struct Subject {
@@ -101,8 +104,7 @@ impl Basis {
         let ledger = match (&subject.pull_request, &subject.target) {
             (Some((key, _)), _) => format!(":{key}"),
             (_, Target::WorkTree) => ledger_of(&comparison.head),
-            // No branch name can start with a colon.
-            _ => ":other".into(),
+            _ => NO_HISTORY.into(),
         };
         let (mentions, subjects, at_head) = Default::default();
         let (project, guidance) = (project.clone(), guidance.map_err(|error| format!("{error:#}")));
@@ -134,7 +136,7 @@ impl Basis {
 
     /// Whether a finding that is no longer there was fixed, and not just out of sight.
     pub(super) fn has_history(&self) -> bool {
-        self.ledger != ":other"
+        self.ledger != NO_HISTORY
     }
 
     pub(super) fn brief(&self, path: &RepoPath) -> Option<Brief> {
@@ -177,6 +179,22 @@ impl Project {
         ends(self, &Subject::default())
     }
 
+    /// A branch that is seen for the first time takes the choice made under its old name.
+    fn chosen_base(&self, branch: &str) -> Result<Option<String>> {
+        let (store, id) = (self.store(), &self.id);
+        let own = store.chosen_base(id, branch)?;
+        if own.is_some() || store.ledgers(id)?.iter().any(|(name, _)| name == branch) {
+            return Ok(own);
+        }
+        for old in self.repository.old_names(branch) {
+            if let Some(base) = store.chosen_base(id, &old)? {
+                store.set_chosen_base(id, branch, Some(&base))?;
+                return store.set_chosen_base(id, &old, None).map(|()| Some(base));
+            }
+        }
+        Ok(None)
+    }
+
     /// Sets this branch's base, or goes back to detecting it.
     pub fn set_base(&self, name: Option<&str>) -> Result<Base> {
         let head = self.repository.head()?;
@@ -203,13 +221,13 @@ fn ends(project: &Project, subject: &Subject) -> Result<(Base, Head)> {
     // A flag is for this run. Otherwise the branch's own choice beats a setting meant for all.
     let flag =
         project.engine.overrides.flags.get("base").and_then(|it| it.as_str()).map(String::from);
-    let own = project.store().chosen_base(&project.id, &ledger).unwrap_or_default();
+    let own = project.chosen_base(&ledger).unwrap_or_default();
     let chosen =
         flag.clone().or(variable("SIDELONG_BASE")).or(own).or(project.settings.base.clone());
     let base = match (&subject.base, &subject.target) {
         (Some(base), _) => base.clone(),
         (_, Target::WholeFiles(_)) => Base::at("an empty tree", None),
-        (_, Target::Patch(_)) => Base::at("the diff", None),
+        (_, Target::Patch(_)) => Base::at("the diff's old side", None),
         (_, Target::Staged) if flag.is_none() => Base::at("HEAD", head.commit.clone()),
         _ => {
             let pulled = project.store().note::<Pulled>(&project.id, &ledger).unwrap_or_default();

@@ -19,10 +19,19 @@ impl View {
     pub fn wanted(&self, is_fresh: bool) -> Vec<UnitId> {
         let is_wanted = |it: &&UnitView| {
             it.coverage > if is_fresh { Coverage::Skipped } else { Coverage::Reviewed }
+                || self.lacks_verdicts(it)
         };
         let units = self.units().filter(|_| self.has_model()).filter(is_wanted);
         let mut seen = HashSet::new();
         units.map(|it| UnitId::of(&it.unit)).filter(|id| seen.insert(id.clone())).collect()
+    }
+
+    /// Whether its review worked and the verification did not.
+    pub(super) fn lacks_verdicts(&self, it: &UnitView) -> bool {
+        let mut findings = it.result.iter().flat_map(|result| &result.findings);
+        self.project().settings.verify
+            && it.coverage == Coverage::Cached
+            && findings.any(|it| !it.verified && self.state_of(it) == Some(State::Open))
     }
 
     /// Only units with the same rules and lenses share a request.
@@ -54,8 +63,10 @@ impl View {
         let brief = self.file(&units.first()?.unit.path)?.brief.clone()?;
         let item = |it: &&UnitView| {
             let past: Vec<_> = it.result.iter().chain(&it.earlier).filter(|_| !is_fresh).collect();
-            let is_live =
-                |finding: &&Finding| self.state_of(finding).is_none_or(|it| it <= State::Outdated);
+            let is_live = |finding: &&Finding| {
+                brief.has_lens(&finding.lens)
+                    && self.state_of(finding).is_none_or(|it| it <= State::Outdated)
+            };
             let earlier =
                 past.iter().flat_map(|result| &result.findings).filter(is_live).cloned().collect();
             // Under new rules, old lines can have new findings.

@@ -30,8 +30,10 @@ impl Project {
                 .await?);
         }
         let found = self.index.search(&snapshot, question, PASSAGES)?;
+        let matches =
+            if found.passages.is_empty() { "" } else { ", so these are the best matches" };
         Ok(Answer {
-            text: format!("No model is set, so these are the best matches. {}.", found.method),
+            text: format!("No model is set{matches}. {}.", found.method),
             citations: found.passages,
         })
     }

@@ -100,7 +100,7 @@ impl View {
             let dismissed =
                 project.store().dismissals(&project.id)?.into_iter().map(|it| it.finding);
             let all = entries.chain(dismissed).filter(|finding| finding.id.starts_with(&id));
-            found.extend(all.map(|finding| Placed::nowhere(finding, State::Outdated, None)));
+            found.extend(all.map(|finding| self.recalled(finding)));
             found.dedup_by(|a, b| a.finding.id == b.finding.id);
         }
         match found.len() {
@@ -108,6 +108,18 @@ impl View {
             0 => bail!("there is no finding `{}`. `sidelong export` lists them", id.escape_debug()),
             count => bail!("{count} findings start with `{id}`. Give more of the id"),
         }
+    }
+
+    /// One that a review of other files, or against another base, has shown.
+    fn recalled(&self, finding: Finding) -> Placed {
+        let Some(spot) = self.sole_spot(&finding) else {
+            return Placed::nowhere(finding, State::Outdated, None);
+        };
+        let fix = self.placed_fix(&finding, &spot).unwrap_or_default();
+        let mut placed =
+            Placed { fix, spot: Some(spot), ..Placed::nowhere(finding, State::Open, None) };
+        self.apply_decisions(&mut placed);
+        placed
     }
 
     pub fn decision(&self, finding: &Finding, reason: Option<&str>) -> Dismissal {
@@ -152,8 +164,9 @@ impl View {
     pub fn restore(&self, finding: Option<&Finding>) -> Result<Finding> {
         let project = self.project();
         let all = project.store().dismissals(&project.id)?;
-        let finding =
-            finding.or(all.last().map(|it| &it.finding)).context("nothing is dismissed")?;
+        let finding = finding
+            .or(all.last().map(|it| &it.finding))
+            .context("nothing is dismissed for you alone. For the team's, give the id")?;
         let hides = |it: &Dismissal| it.finding.id == finding.id || self.covers(it, finding, false);
         let own: Vec<_> = all.iter().filter(|it| hides(it)).collect();
         project.store().change_dismissals(&project.id, &own, None)?;

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::basis::NO_HISTORY;
 use super::{Basis, Placed, View};
 use crate::finding::{Finding, Side, State};
 use crate::store::{Entry, UnitResult};
@@ -23,7 +24,17 @@ impl Basis {
         let (project, store) = (&self.project, self.project.store());
         let (head, base) = (&self.comparison.head, self.comparison.base.commit.as_deref());
         let known = store.ledgers(&project.id)?;
-        let last_head = known.iter().find(|(name, _)| *name == self.ledger).map(|(_, head)| head);
+        let mut last_head =
+            known.iter().find(|(name, _)| *name == self.ledger).map(|(_, head)| head);
+        // The branch was deleted, and another has its name.
+        if let (Some(Some(last)), Some(branch)) = (last_head, &head.branch)
+            && self.ledger == *branch
+            && head.commit.as_ref() != Some(last)
+            && project.repository.was_never_at(branch, last)
+        {
+            self.retire(store.entries(&project.id, &self.ledger)?)?;
+            last_head = None;
+        }
         let parent = match (last_head, &head.branch) {
             (None, Some(branch)) if !known.is_empty() && self.has_history() => {
                 project.repository.parent_branch(branch)
@@ -50,8 +61,19 @@ impl Basis {
                         .or_insert_with_key(|head| project.repository.is_ancestor(head, base))
                 })
         });
-        let ids: Vec<_> = merged.into_iter().map(|entry| entry.finding.id).collect();
-        store.change_entries(&project.id, &self.ledger, &[], &ids)
+        self.retire(merged)
+    }
+
+    /// Out of this ledger, but still found by id: a review against another base may have shown them.
+    fn retire(&self, entries: Vec<Entry>) -> Result<()> {
+        let (store, id) = (self.project.store(), &self.project.id);
+        if entries.is_empty() {
+            return Ok(());
+        }
+        store.use_ledger(id, NO_HISTORY, None, None)?;
+        store.change_entries(id, NO_HISTORY, &entries, &[])?;
+        let ids: Vec<_> = entries.into_iter().map(|entry| entry.finding.id).collect();
+        store.change_entries(id, &self.ledger, &[], &ids)
     }
 
     pub fn take_in(&self, carried: &Carried) -> Result<()> {
@@ -101,6 +123,9 @@ impl View {
                     false if self.dismissals.iter().any(|it| it.finding.id == finding.id) => {
                         return None;
                     }
+                    false if self.sole_spot(finding).is_some() => {
+                        "A later review no longer found it."
+                    }
                     false => "The code changed, and the finding no longer holds.",
                 };
                 Some(Placed::nowhere(finding.clone(), State::Fixed, Some(reason.into())))
@@ -108,12 +133,15 @@ impl View {
         placed.collect()
     }
 
-    /// Whether its code is still there with no result, as when that expired or the file is now skipped.
+    /// Whether nothing has looked for it: its result expired, its file is skipped or its lens is off.
     fn is_unreviewed(&self, finding: &Finding) -> bool {
         self.file(&finding.path).is_some_and(|file| {
             let mut unreviewed =
                 file.units.iter().filter(|it| it.result.is_none() && !finding.is_check());
-            file.change().skipped.is_some() || unreviewed.any(|it| it.unit.name == finding.symbol)
+            let is_lens_off = file.brief.as_ref().is_some_and(|it| !it.has_lens(&finding.lens));
+            is_lens_off && !finding.is_check()
+                || file.change().skipped.is_some()
+                || unreviewed.any(|it| it.unit.name == finding.symbol)
         })
     }
 

@@ -25,6 +25,7 @@ mod schedule;
 mod suppressions;
 mod trail;
 mod units;
+mod verdicts;
 mod view;
 
 pub use basis::{Basis, Subject};

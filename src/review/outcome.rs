@@ -13,6 +13,8 @@ pub struct Review {
     /// The commit under review; `None` for the working tree.
     pub head: Option<String>,
     pub branch: Option<String>,
+    /// It is of the working tree against its own base, which is what `fix --all` acts on.
+    pub is_of_branch: bool,
     /// What the model said of the change, one entry for each request that still applies.
     pub summaries: Vec<String>,
     /// In every state: open ones first, then worst first, then by place.

@@ -5,12 +5,11 @@
 use std::time::Duration;
 
 use super::analysis::line_hashes;
-
 use super::leases::Lease;
 use super::trail::TrailOf;
 use super::{Trail, UnitId, UnitView, View, batches};
-use crate::agent::{Agent, Assignment, Occasion, Reviewed, Verdict, overlap};
-use crate::finding::{Failure, FailureKind, Finding, Severity};
+use crate::agent::{Agent, Assignment, Reviewed, overlap};
+use crate::finding::{Failure, FailureKind, Finding};
 use crate::model::Meter;
 use crate::store::{Read, UnitResult};
 
@@ -24,7 +23,7 @@ pub struct Mode {
     pub is_fresh: bool,
 }
 
-fn store_failure(error: anyhow::Error) -> Failure {
+pub(super) fn store_failure(error: anyhow::Error) -> Failure {
     Failure::of_store(format!("The store failed: {error:#}"))
 }
 
@@ -75,8 +74,8 @@ impl View {
         mode: &Mode,
     ) -> Vec<(UnitId, Failure)> {
         let units = ids.iter().filter_map(|id| self.unit(id));
-        let (units, rechecked): (Vec<_>, Vec<_>) =
-            units.partition(|it| mode.is_fresh || it.rechecks.is_empty());
+        let (units, rechecked): (Vec<_>, Vec<_>) = units
+            .partition(|it| mode.is_fresh || it.rechecks.is_empty() && !self.lacks_verdicts(it));
         let mut failed = Vec::new();
         let mut parts = vec![&units[..]];
         while let Some(part) = parts.pop() {
@@ -91,12 +90,11 @@ impl View {
             }
         }
         for it in rechecked {
-            failed.extend(
-                self.recheck(agent, it, mode)
-                    .await
-                    .err()
-                    .map(|failure| (UnitId::of(&it.unit), failure)),
-            );
+            let done = match it.rechecks.is_empty() {
+                true => self.verify_again(agent, it, mode).await,
+                false => self.recheck(agent, it, mode).await,
+            };
+            failed.extend(done.err().map(|failure| (UnitId::of(&it.unit), failure)));
         }
         failed
     }
@@ -207,73 +205,5 @@ impl View {
         let ids: std::collections::BTreeSet<_> =
             used.map(|other| UnitId::of(&other.unit)).collect();
         ids.into_iter().map(|UnitId { path, key }| Read { path, key }).collect()
-    }
-
-    /// If this fails, the findings stay, marked unverified.
-    async fn verify(
-        &self,
-        agent: &Agent,
-        assignment: &Assignment,
-        findings: &mut [Vec<Finding>],
-        meter: &Meter,
-        trail: &mut Trail,
-    ) {
-        let project = self.project();
-
-        let all = assignment
-            .items
-            .iter()
-            .zip(findings)
-            .flat_map(|(item, all)| all.iter_mut().map(|it| (&item.unit, it)));
-        let mut doubted: Vec<_> = all
-            .filter(|(_, finding)| !finding.verified && self.decision_on(finding).is_none())
-            .collect();
-        if doubted.is_empty() {
-            return;
-        }
-        let claims: Vec<_> = doubted.iter().map(|(unit, finding)| (*unit, &**finding)).collect();
-        let (rulings, steps) = match agent
-            .verify(&claims, Occasion::Found, (&assignment.brief, &self.snapshot), meter)
-            .await
-        {
-            Ok(verified) => verified,
-            Err(failure) => {
-                return (project.engine.host.notify)(format!("Findings are unverified: {failure}"));
-            }
-        };
-        trail.verify_steps = steps;
-        for ((_, finding), mut ruling) in
-            doubted.iter_mut().zip(rulings).filter_map(|(it, ruling)| Some((it, ruling?)))
-        {
-            ruling.reason = project.masks().mask(&ruling.reason);
-            finding.verified = true;
-            match (ruling.verdict, finding.severity) {
-                (Verdict::Keep, _) => {}
-                (Verdict::Downgrade, Severity::Critical) => finding.severity = Severity::High,
-                (Verdict::Downgrade, Severity::High) => finding.severity = Severity::Medium,
-                (Verdict::Downgrade, _) => finding.severity = Severity::Low,
-                (Verdict::Refute, _) => finding.refuted = Some(ruling.reason.clone()),
-            }
-            trail.rulings.insert(finding.id.clone(), ruling);
-        }
-    }
-
-    async fn recheck(&self, agent: &Agent, it: &UnitView, mode: &Mode) -> Result<(), Failure> {
-        let brief = self.file(&it.unit.path).and_then(|file| file.brief.as_ref());
-        let Some((mut result, brief)) = it.result.clone().zip(brief) else { return Ok(()) };
-        let findings =
-            it.rechecks.iter().filter_map(|due| result.findings.iter().find(|it| it.id == due.id));
-        let claims: Vec<_> = findings.map(|finding| (&it.unit, finding)).collect();
-        let (rulings, _) = agent
-            .verify(&claims, Occasion::EvidenceChanged, (brief, &self.snapshot), &mode.meter)
-            .await?;
-        let project = self.project();
-        for (due, ruling) in it.rechecks.iter().zip(rulings) {
-            let cleared = ruling
-                .filter(|it| it.verdict == Verdict::Refute)
-                .map(|it| project.masks().mask(&it.reason));
-            result.rechecks.push(crate::store::Recheck { cleared, ..due.clone() });
-        }
-        project.store().put_results(&project.id, &[result]).map_err(store_failure)
     }
 }

@@ -7,10 +7,11 @@ use anyhow::Result;
 
 use super::{Coverage, FileView, Placed, PlacedEdit, Spot, UnitView, View};
 use crate::checks;
+use crate::finding::same::same_problem;
 use crate::finding::{Anchor, Finding, Side, State, Unit};
 use crate::store::Recheck;
 use crate::text::secrets::{Masks, has_mask};
-use crate::text::{Digest, Globs, RepoPath, Source, Span};
+use crate::text::{Digest, Globs, RepoPath, Source, Span, quote};
 
 /// Every text of a finding that could hold a secret. The id is minted from the masked ones.
 pub fn masked(mut finding: Finding, masks: &Masks) -> Finding {
@@ -75,6 +76,16 @@ impl View {
             it.state != State::Outdated
                 || !found.contains(&it.finding.id) && lost.insert(it.finding.id.clone())
         });
+        let (elsewhere, mut findings): (Vec<_>, Vec<_>) =
+            findings.into_iter().partition(|it| it.finding.is_elsewhere);
+        for placed in elsewhere {
+            let is_twin = |it: &Placed| {
+                it.finding.path == placed.finding.path && same_problem(&it.finding, &placed.finding)
+            };
+            if !findings.iter().any(is_twin) {
+                findings.push(placed);
+            }
+        }
         make_ids_unique(&mut findings);
 
         findings.iter_mut().for_each(|placed| self.apply_decisions(placed));
@@ -143,13 +154,10 @@ impl View {
         let all =
             results.flat_map(|result| result.findings.iter().map(move |finding| (result, finding)));
         let place = |(result, finding): (&crate::store::UnitResult, &Finding)| {
-            let span = self
-                .locate_in(&it.unit, finding)
-                .filter(|span| !is_restored(&it.unit, finding, span));
-            let mut placed = self.placed(file, finding.clone(), span);
-            if placed.spot.is_some() {
-                placed.finding.symbol = self.project().masks().mask(&it.unit.name);
-            }
+            let mut placed = match finding.is_elsewhere {
+                true => self.placed_elsewhere(finding)?,
+                false => self.placed_in(file, &it.unit, finding),
+            };
             let recheck = self.recheck_of(finding);
             let ruled = recheck.as_ref().and_then(|now| {
                 let is_same = |it: &&Recheck| {
@@ -168,9 +176,46 @@ impl View {
                     _ => (State::Open, None),
                 };
             due.extend(recheck.filter(|_| ruled.is_none() && it.result.is_some()));
-            placed
+            Some(placed)
         };
-        all.map(place).collect()
+        all.filter_map(place).collect()
+    }
+
+    fn placed_in(&self, file: &FileView, unit: &Unit, finding: &Finding) -> Placed {
+        let span = self.locate_in(unit, finding).filter(|span| !is_restored(unit, finding, span));
+        let mut placed = self.placed(file, finding.clone(), span);
+        if placed.spot.is_some() {
+            placed.finding.symbol = self.project().masks().mask(&unit.name);
+        }
+        placed
+    }
+
+    /// It has a place if another unit of the change holds its quote, and goes when the quote does.
+    fn placed_elsewhere(&self, finding: &Finding) -> Option<Placed> {
+        let quoted = finding.evidence.first()?;
+        let spot = self.spot(&quoted.path, &quoted.anchor)?;
+        let (file, mut finding) = (self.file(&spot.path), finding.clone());
+        let mut units = file.into_iter().flat_map(|file| &file.units).map(|it| &it.unit);
+        let Some((file, unit)) =
+            file.zip(units.find(|it| it.new_lines.contains(&spot.lines().start)))
+        else {
+            let evidence = finding.evidence.iter().filter_map(|it| self.spot(&it.path, &it.anchor));
+            return Some(Placed {
+                evidence: evidence.collect(),
+                ..Placed::nowhere(finding, State::Open, None)
+            });
+        };
+        finding.anchor = Some(finding.evidence.remove(0).anchor);
+        (finding.path, finding.symbol) = (spot.path, self.project().masks().mask(&unit.name));
+        Some(self.placed(file, finding, Some(spot.span)))
+    }
+
+    /// For a finding that this view does not have: its quote, if the file has that just once.
+    pub(super) fn sole_spot(&self, finding: &Finding) -> Option<Spot> {
+        let anchor = finding.anchor.as_ref().filter(|_| finding.side == Side::New)?;
+        let (spot, quote) =
+            (self.spot(&finding.path, anchor)?, self.project().masks().unmask(&anchor.quote));
+        (quote::find(&spot.source, whole(&spot.source), &quote).len() == 1).then_some(spot)
     }
 
     /// `Some` when part of a finding's evidence is no longer there.

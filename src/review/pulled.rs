@@ -38,15 +38,27 @@ pub struct Thread {
 }
 
 impl Thread {
+    /// A blank line cannot be quoted, so a thread on one reaches to the nearest text.
+    fn widened(&self) -> (Lines, Option<String>) {
+        let (text, own) = (&self.text, &self.lines);
+        let has_text = |line: &usize| !text.line(*line).trim().is_empty();
+        let lines = match (own.start..text.line_count()).find(has_text) {
+            Some(below) => own.start..own.end.max(below + 1),
+            None => (0..own.start).rfind(has_text).unwrap_or(own.start)..own.end,
+        };
+        let (above, below) = (text.lines(lines.start..own.start), text.lines(own.end..lines.end));
+        (lines, self.suggestion.as_ref().map(|new| format!("{above}{new}{below}")))
+    }
+
     fn finding(&self) -> Finding {
-        let (text, lines) = (&self.text, &self.lines);
+        let (text, (lines, suggestion)) = (&self.text, self.widened());
         let anchor = |span| Anchor::new(text, 0..text.as_str().len(), &span);
-        let quoted =
-            text.trimmed(lines.start).start..text.trimmed(lines.end.max(lines.start + 1) - 1).end;
-        let is_blank = text.lines(lines.clone()).trim().is_empty();
-        let fix = self.suggestion.iter().filter(|_| !is_blank).map(|new| {
-            let has_end = text.lines(lines.clone()).ends_with('\n') && !new.is_empty();
-            let new = new.trim_end_matches('\n').to_string() + if has_end { "\n" } else { "" };
+        let (whole, start) = (text.lines(lines.clone()), text.line_start(lines.start));
+        let quoted = start + whole.len() - whole.trim_start().len()..start + whole.trim_end().len();
+        let is_blank = whole.trim().is_empty();
+        let fix = suggestion.iter().filter(|_| !is_blank).map(|new| {
+            let new =
+                if whole.ends_with('\n') { new } else { new.trim_end_matches('\n') }.to_string();
             Edit { path: self.path.clone(), old: anchor(text.span_of(lines.clone())), new }
         });
         Finding {

@@ -11,7 +11,7 @@ use super::{Coverage, FileReport, FileView, Mode, Review, Status, UnitId, UnitVi
 use crate::agent::{Agent, Conclusion, Task};
 use crate::finding::{Failure, FailureKind, State, Usage};
 use crate::text::Digest;
-use crate::workspace::ChangeKind;
+use crate::workspace::{ChangeKind, Target};
 
 /// Is told how many units are done, and how many there are.
 pub type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
@@ -146,6 +146,8 @@ impl View {
             base: comparison.base.clone(),
             head: self.basis.subject.head.as_ref().and(comparison.head.commit.clone()),
             branch: comparison.head.branch.clone(),
+            is_of_branch: self.basis.subject.target == Target::WorkTree
+                && !self.project().engine.overrides.flags.contains_key("base"),
             summaries: self.summaries(),
             findings: self.findings.clone(),
             files,

@@ -96,20 +96,24 @@ pub fn change(
     let item = document.entry("finding").or_insert(Item::ArrayOfTables(ArrayOfTables::new()));
     let tables = item.as_array_of_tables_mut().context("checked when parsed")?;
     let before = tables.len();
-    tables.retain(|table| !read_entry(table).is_ok_and(|entry| remove(&entry)));
+    let is_removed = |table: &Table| read_entry(table).is_ok_and(|entry| remove(&entry));
+    // What people wrote above an entry stays above the one that takes its place.
+    let comment =
+        tables.iter().find(|it| is_removed(it)).and_then(|it| it.decor().prefix().cloned());
+    tables.retain(|table| !is_removed(table));
     let removed = before - tables.len();
     if let Some(entry) = add {
         let mut table = table_of(entry);
-        table.decor_mut().set_prefix(if tables.is_empty() {
-            format!("{HEADER}\n")
-        } else {
-            "\n".into()
-        });
+        let plain = if tables.is_empty() { format!("{HEADER}\n") } else { "\n".into() };
+        table.decor_mut().set_prefix(comment.unwrap_or(plain.into()));
         tables.push(table);
     }
     if removed > 0 || add.is_some() {
         let text = document.to_string().replace('\n', encoding::line_ending(&raw));
-        write_file(repository.root(), &path, text.as_bytes())?;
+        match text.trim().is_empty() {
+            true => std::fs::remove_file(file).with_context(|| format!("cannot remove {FILE}"))?,
+            false => write_file(repository.root(), &path, text.as_bytes())?,
+        }
     }
     Ok(removed)
 }

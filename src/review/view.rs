@@ -152,6 +152,19 @@ impl View {
         self.file(&id.path)?.units.iter().find(|it| it.unit.key == id.key)
     }
 
+    /// Whether each path that was asked for names something, so that a typing error is not approved.
+    pub fn check_paths(&self) -> Result<()> {
+        let root = self.project().repository.root();
+        for path in &self.basis.subject.only {
+            let is_changed = self.files.iter().any(|it| path.holds(&it.change().path));
+            anyhow::ensure!(
+                is_changed || path.under(root).exists(),
+                "there is no file or folder {path}"
+            );
+        }
+        Ok(())
+    }
+
     /// A file's present text, changed or not.
     pub(super) fn text(&self, path: &RepoPath) -> Option<Source> {
         match self.file(path).map(FileView::change).filter(|change| change.skipped.is_none()) {
@@ -169,6 +182,7 @@ impl View {
     }
 
     /// The stored results for `keys` that belong to this file, also from before a rename.
+    /// Of several for one key, that of today's profile counts, or else the newest.
     pub(super) fn results_of(
         &self,
         change: &Change,
@@ -185,6 +199,8 @@ impl View {
         stored.retain(|it| {
             it.path == change.path || !own.contains(&it.key) && was_this_file(&it.path)
         });
+        let profile = self.file(&change.path).and_then(|file| Some(file.brief.as_ref()?.profile));
+        stored.sort_by_key(|it| Some(it.profile) == profile);
         Ok(stored
             .into_iter()
             .map(|result| (result.key, earlier::moved(result, &change.path)))

@@ -43,7 +43,9 @@ pub fn job(kind: ForgeKind, event: &Value) -> Option<(String, &'static str)> {
         let (number, job) = match (event["object_kind"].as_str()?, about["action"].as_str()) {
             ("note", _) => (&event["merge_request"]["iid"], COMMENT),
             ("merge_request", Some("open" | "reopen")) => (&about["iid"], PUSH),
-            ("merge_request", Some("update")) if about["oldrev"].is_string() => {
+            ("merge_request", Some("update"))
+                if about["oldrev"].is_string() || event["changes"]["target_branch"].is_object() =>
+            {
                 (&about["iid"], PUSH)
             }
             ("merge_request", Some("update")) if event["changes"]["labels"].is_object() => {
@@ -55,6 +57,8 @@ pub fn job(kind: ForgeKind, event: &Value) -> Option<(String, &'static str)> {
     } else {
         let job = match event["action"].as_str()? {
             "opened" | "reopened" | "synchronize" | "synchronized" | "ready_for_review" => PUSH,
+            // Its target changed, in GitHub's words and in Gitea's.
+            "edited" if ["base", "ref"].iter().any(|it| event["changes"][it].is_object()) => PUSH,
             "labeled" | "label_updated" => LABEL,
             "created" | "reviewed" | "submitted" => COMMENT,
             _ => return None,

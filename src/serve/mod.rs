@@ -18,7 +18,7 @@ use tokio::net::TcpListener;
 use tokio::sync::Notify;
 
 use crate::config::{self, ForgeKind};
-use crate::forge::Options;
+use crate::forge::{self, Address, Options};
 use crate::review::Engine;
 
 const MAX_BODY_BYTES: usize = 2 << 20;
@@ -36,7 +36,7 @@ pub struct Service {
 }
 
 impl Service {
-    pub fn new(engine: Engine, options: Options, workers: usize) -> Result<Arc<Self>> {
+    pub async fn new(engine: Engine, options: Options, workers: usize) -> Result<Arc<Self>> {
         let loaded = config::load(&engine.overrides, Default::default());
         loaded.warnings.into_iter().for_each(&*engine.host.notify);
         if let Some(error) = loaded.errors.first().or(engine.store_error.as_ref()) {
@@ -53,6 +53,7 @@ impl Service {
         };
         let secret = config::variable("SIDELONG_WEBHOOK_SECRET")
             .context("set SIDELONG_WEBHOOK_SECRET to the webhook's secret")?;
+        forge::find_token(&Address::new(kind, &root, "any/repository", true)?).await?;
         Ok(Arc::new(Self { engine, kind, root, secret, options, workers, has_work: Notify::new() }))
     }
 

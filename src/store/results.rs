@@ -50,10 +50,10 @@ pub struct Recheck {
 }
 
 impl Store {
-    /// The results for these keys, under any path.
+    /// The results for these keys, under any path and profile. Of one key, the oldest come first.
     pub fn results(&self, repo: &str, keys: &[Digest]) -> Result<Vec<UnitResult>> {
         let rows: Vec<(i64, i64, String)> = self.0.cache.read(|tx| {
-            let sql = "SELECT rowid, used, result FROM results WHERE repo = ? AND key = ?";
+            let sql = "SELECT rowid, used, result FROM results WHERE repo = ? AND key = ? ORDER BY +rowid";
             let mut statement = tx.prepare_cached(sql)?;
             let mut rows = Vec::new();
             for key in keys {
@@ -81,9 +81,11 @@ impl Store {
     pub fn put_results(&self, repo: &str, results: &[UnitResult]) -> Result<()> {
         self.0.cache.write(|tx| {
             for result in results {
-                let sql = "INSERT OR REPLACE INTO results (repo, key, path, result, used) VALUES (?, ?, ?, ?, ?)";
-                let (key, json) = (result.key.to_string(), serde_json::to_string(result)?);
-                tx.execute(sql, params![repo, key, result.path.as_str(), json, now()])?;
+                let sql = "INSERT OR REPLACE INTO results (repo, key, path, profile, result, used)
+                           VALUES (?, ?, ?, ?, ?, ?)";
+                let [key, profile] = [result.key, result.profile].map(String::from);
+                let json = serde_json::to_string(result)?;
+                tx.execute(sql, params![repo, key, result.path.as_str(), profile, json, now()])?;
             }
             bump_revision(tx, repo)
         })

@@ -28,7 +28,7 @@ pub const DECISIONS: Schema = Schema {
 
 pub const CACHE: Schema = Schema {
     file: "cache.db",
-    migrations: &[CACHE_V1],
+    migrations: &[CACHE_V1, CACHE_V2],
     synchronous: false,
     seed: |_, _| Ok(()),
     loss: "No dismissal is lost. Run `sidelong review` to review your changes again",
@@ -131,6 +131,23 @@ CREATE TABLE latest (
     keys TEXT NOT NULL,
     PRIMARY KEY (repo, ledger, path)
 );
+";
+
+// A unit keeps a result for each profile, so that going back to a model or lens costs nothing.
+const CACHE_V2: &str = "
+ALTER TABLE results RENAME TO old_results;
+CREATE TABLE results (
+    repo TEXT NOT NULL,
+    key TEXT NOT NULL,
+    path TEXT NOT NULL,
+    profile TEXT NOT NULL,
+    result TEXT NOT NULL,
+    used INTEGER NOT NULL,
+    PRIMARY KEY (repo, key, path, profile)
+);
+INSERT OR IGNORE INTO results
+SELECT repo, key, path, result ->> 'profile', result, used FROM old_results WHERE json_valid(result);
+DROP TABLE old_results;
 ";
 
 // `words` keeps no text, only what finds a chunk.

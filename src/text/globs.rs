@@ -33,9 +33,13 @@ impl Globs {
         self.0.is_match(path.as_str())
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// As a filter: no pattern lets every path through.
     pub fn allows(&self, path: &RepoPath) -> bool {
-        self.0.is_empty() || self.matches(path)
+        self.is_empty() || self.matches(path)
     }
 }
 

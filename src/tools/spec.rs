@@ -30,6 +30,26 @@ pub mod schema {
         json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
     }
 
+    /// What is wrong with a value's type, if anything. Null stands for a field that is left out.
+    pub fn fault(schema: &Value, name: &str, value: &Value) -> Option<String> {
+        let words = schema["enum"].as_array();
+        match (schema["type"].as_str()?, value) {
+            (_, Value::Null) | ("boolean", Value::Bool(_)) | ("integer", Value::Number(_)) => None,
+            ("string", Value::String(_)) if words.is_none_or(|it| it.contains(value)) => None,
+            ("array", Value::Array(items)) => {
+                items.iter().find_map(|it| fault(&schema["items"], name, it))
+            }
+            ("object", Value::Object(fields)) => {
+                fields.iter().find_map(|(name, value)| match schema["properties"].get(name) {
+                    Some(field) => fault(field, name, value),
+                    None => Some(format!("there is no argument `{name}`")),
+                })
+            }
+            _ if words.is_some() => Some(format!("`{name}` must be one of {}", schema["enum"])),
+            (kind, _) => Some(format!("`{name}` must be of type {kind}")),
+        }
+    }
+
     pub fn list(items: Value) -> Value {
         json!({"type": "array", "items": items})
     }

@@ -30,7 +30,7 @@ pub fn changes(text: &str, current: impl Fn(&RepoPath) -> Option<Source>) -> Res
     let files = parse(text.as_str())?;
     let is_git_diff = text.as_str().lines().any(|line| line.starts_with("diff --git "));
     if files.is_empty() && !is_git_diff && !text.as_str().trim().is_empty() {
-        bail!("this is not a unified diff. Make one with `git diff` or `diff -u`");
+        bail!("this is not a unified diff. Make one with `git diff --no-color` or `diff -u`");
     }
     let mut changes = Vec::new();
     for file in &files {

@@ -103,8 +103,19 @@ impl Scope {
         if is_generated && !is_empty && attributes.is_generated.is_none() {
             return Some("generated".into());
         }
+        if old.line_count() == 0 && Self::is_own_report(new) && attributes.is_generated.is_none() {
+            return Some("a report of sidelong's".into());
+        }
         let size = new.as_str().len();
         (size > 4000 && size / new.line_count().max(1) > 1000).then(|| "minified".into())
+    }
+
+    /// Reviewing one, or obeying a `review.md` that is one, would make each run pay for the last.
+    pub fn is_own_report(text: &Source) -> bool {
+        let head = text.lines(0..text.line_count().min(3));
+        head.starts_with("## Review of ")
+            && head.contains("\n\n**")
+            && head.contains(" Compared with `")
     }
 
     pub fn is_excluded(&self, path: &RepoPath) -> bool {

@@ -6,6 +6,7 @@ mod cost;
 mod editing;
 mod git;
 mod guidance;
+mod ledger;
 mod limits;
 mod promises;
 mod protocol;

@@ -529,3 +529,40 @@ def test_the_service_drops_a_review_for_a_newer_push(forge, team):
         deliver(is_comment=True)
         service.settle()
     assert forge.statuses[-1] == "passed"
+
+
+def test_a_branch_of_a_fork_is_not_taken_for_the_projects_own(forge, team):
+    team.push({"stats.py": FLAWED})
+    team.box.git("remote", "rename", "origin", "upstream")
+    team.box.git("remote", "add", "origin", team.box.dir / "someone/copy.git")
+    team.box.git("config", "remote.pushDefault", "origin")
+    assert "no open pull request" in team.author("export", "--post", status=2).stderr
+    assert forge.comments == []
+
+
+def test_each_finding_that_an_objection_names_is_weighed_and_thanks_are_not(forge, team):
+    team.push({"stats.py": FLAWED, "pick.py": FIRST})
+    team.ci()
+    (one, other), trust = forge.inline(), team.trusting("maintainer")
+    forge.say("maintainer", "Good catch, will fix.", one)
+    forge.say("maintainer", f"`{id_in(one)}` and `{id_in(other)}`: {CONVINCING}")
+    report = json.loads(team.ci(*trust, "--format=json", status=0).stdout)
+    assert report["usage"]["requests"] == 2
+    assert not any("Upheld" in it for it in bodies(forge))
+
+
+@only(GitHub)
+def test_a_job_for_an_unrelated_comment_repeats_the_last_result(forge, team):
+    event = {"GITHUB_EVENT_NAME": "pull_request_review_comment"}
+    team.push({"stats.py": FLAWED})
+    team.ci(status=3, **event)
+    team.ci()
+    team.ci(status=1, **event)
+    team.ci(status=0, GITHUB_EVENT_NAME="issue_comment")
+    assert len(team.model.requests) == 1
+
+
+@only(Gitea)
+def test_the_service_does_not_start_without_a_token(forge, team):
+    env = {"SIDELONG_WEBHOOK_SECRET": SECRET}
+    assert "no token" in team.runner("serve", "--listen=127.0.0.1:0", env=env, status=2).stderr

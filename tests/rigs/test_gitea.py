@@ -354,3 +354,67 @@ def test_the_verdict_is_a_review_unless_the_pull_request_is_ones_own(project):
     assert "only in the summary" in project.ci(*flags, role="author", status=0).stderr
     [summary] = project.conversation("author")
     assert "**Approved.**" in summary and project.reviews("author") == []
+
+
+def test_a_member_of_a_team_that_only_reads_is_not_trusted(project):
+    def ask(method, route, body=None):
+        status, reply = call(method, f"{project.root}/api/v1/{route}", body, project.of("author"))
+        assert status < 300, reply
+        return reply
+
+    ask("POST", "orgs", {"username": "guild"})
+    ask("POST", "orgs/guild/repos", {"name": "tool", "default_branch": "main"})
+    project.name, project.url = "guild/tool", f"{project.root}/guild/tool/pulls/1"
+    project.box.git("remote", "set-url", "origin", f"{project.root}/guild/tool.git")
+    for level, roles in {"read": ["outsider"], "write": ["maintainer", "bot"]}.items():
+        units = dict.fromkeys(["repo.code", "repo.issues", "repo.pulls"], level)
+        team = {"name": level, "includes_all_repositories": True, "units_map": units}
+        made = ask("POST", "orgs/guild/teams", team | {"permission": level})
+        for role in roles:
+            ask("PUT", f"teams/{made['id']}/members/{role}")
+    project.open({"stats.py": FLAWED})
+    project.ci()
+    project.say("outsider", CONVINCING, 4)
+    project.ci()
+    project.say("maintainer", CONVINCING, 4)
+    project.ci(status=0)
+
+
+def test_comments_on_one_line_number_of_two_pushes_are_two_threads(project):
+    project.open({"stats.py": FLAWED})
+    project.say("maintainer", "Exact.\n```suggestion\n    total = fsum(values)\n```", 2)
+    project.update({"stats.py": f"import os\nimport re\n\n{FLAWED}"})
+    project.say("outsider", "Newer.\n```suggestion\nimport regex\n```", 2)
+    project.say("outsider", "Two blank lines.\n```suggestion\n\n\n```", 3)
+    for line in project.box.run("sidelong", "pull").stdout.splitlines()[:-1]:
+        project.box.run("sidelong", "fix", line.split()[0])
+    wanted = "import os\nimport regex\n\n\n" + FLAWED.replace("sum(", "fsum(")
+    assert project.box.read("stats.py") == wanted
+
+
+def test_a_thread_from_before_a_forced_push_reaches_a_new_clone(project):
+    project.open({"stats.py": FLAWED})
+    project.say("maintainer", "Keep it exact.", 2)
+    project.box.git("commit", "--amend", "-qm", "Reworded")
+    project.push({"more.py": "MORE = 1\n"}, "--force")
+    project.box.git("clone", "-qb", "feature", f"{project.root}/{project.name}.git", "../second")
+    assert "stats.py:2: maintainer" in project.box.run("sidelong", "-C", "../second", "pull").stdout
+
+
+def test_the_service_reviews_again_when_the_target_changes(project):
+    with project.serve():
+        project.open({"stats.py": FLAWED})
+        project.wait_for("failure")
+        project.api("POST", "branches", {"new_branch_name": "stack", "old_ref_name": "feature"})
+        project.api("PATCH", "pulls/1", {"base": "stack"})
+        project.wait_for("success")
+
+
+def test_a_merged_pull_request_is_left_as_it_was(project):
+    project.open({"stats.py": FLAWED})
+    project.ci()
+    before, url = project.conversation(), f"{project.root}/api/v1/repos/{project.name}/pulls/1"
+    merge = {"Do": "merge"}
+    until("the merge", lambda: call("POST", f"{url}/merge", merge, project.of("author"))[0] == 200)
+    assert "is closed" in project.ci(status=2).stderr
+    assert (project.conversation(), project.status()) == (before, "failure")

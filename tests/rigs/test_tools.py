@@ -9,7 +9,18 @@ from pathlib import Path
 
 import pytest
 from mcp.client.stdio import stdio_client
-from support import BINARY, FLAWED, RIGS, TITLE, Model, Sandbox, free_port, reporting, until
+from support import (
+    BINARY,
+    FLAWED,
+    RIGS,
+    TITLE,
+    Model,
+    Sandbox,
+    free_port,
+    reporting,
+    tool_names,
+    until,
+)
 
 from mcp import ClientSession, StdioServerParameters
 
@@ -46,6 +57,10 @@ def test_the_official_client_drives_every_tool(tmp_path):
 
             assert len((await session.list_tools()).tools) == 8
             assert await call("ping") == "pong"
+            assert "no file or folder" in await call("review_diff", paths=["stat.py"])
+            assert "type array" in await call("review_diff", paths="stats.py")
+            assert "no argument `path`" in await call("review_diff", path="stats.py")
+            assert "one of" in await call("list_findings", state="Open")
             found = json.loads(await call("review_diff"))["findings"][0]
             assert (found["title"], found["start_line"]) == (TITLE, 4)
             assert json.loads(await call("review_file", path="stats.py"))["usage"]["requests"] == 0
@@ -88,6 +103,20 @@ def test_a_server_of_the_official_sdk_is_a_tool_and_may_hang(tmp_path, transport
             process.kill()
     assert results(model)[0] == "stats.py is owned; payments unset"
     assert "hangs" in results(model)[1]
+
+
+def test_a_servers_tools_can_be_chosen_and_a_crash_gives_its_cause(tmp_path):
+    model = Model(calling())
+    sandbox = Sandbox(tmp_path, model)
+    sandbox.write("stats.py", FLAWED)
+    notes = {"command": SERVER[0], "args": [SERVER[1], "stdio"], "tools": ["owner"]}
+    broken = {"command": sys.executable, "args": ["-c", "import absent"]}
+    servers = {"my.notes": notes, "my_notes": notes, "broken": broken}
+    sandbox.write(".sidelong/mcp.json", json.dumps({"mcpServers": servers}))
+    sandbox.run("sidelong", "trust")
+    assert "No module named 'absent'" in sandbox.run("sidelong", "review").stderr
+    offered = {it for it in tool_names(model.requests[0]) if it.startswith("mcp_")}
+    assert len(offered) == 2 and all("owner" in it for it in offered)
 
 
 def test_a_real_linters_finding_reaches_the_review(tmp_path):

@@ -46,6 +46,16 @@ def test_the_file_is_written_checked_and_never_put_over_ones_own(tmp_path, host)
     assert "sidelong pr" in workflow(status=2) and box.read(name) == "own: true\n"
 
 
+def test_given_settings_join_those_that_the_file_has(tmp_path):
+    box = Sandbox(tmp_path)
+    box.run("sidelong", "workflow", "gitea", "--provider=openai", "--model=a", "--set=tag=sec")
+    box.run("sidelong", "workflow", "gitea", "--model=b", "--lens=security", "--lens=secrets")
+    box.run("sidelong", "workflow", "gitea", "--provider=ollama", status=2)
+    flags = "--provider openai --model b --set lenses=security,secrets --set tag=sec"
+    assert f"sidelong pr --forge gitea {flags}\n" in box.read(FILES["gitea"])
+    box.run("sidelong", "workflow", "gitea", "--check")
+
+
 def test_a_value_that_a_shell_would_read_is_refused(tmp_path):
     box = Sandbox(tmp_path)
     box.run("sidelong", "workflow", "github", "--provider=openai", "--model=a b", status=2)

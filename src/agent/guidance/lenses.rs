@@ -81,7 +81,8 @@ pub fn choose(mut team: BTreeMap<String, Lens>, names: &[String]) -> Result<Vec<
     let mut names: Vec<_> = names.iter().map(|name| name.trim().to_lowercase()).collect();
     if names.is_empty() {
         names.extend(team.keys().cloned());
-        names.extend(team.is_empty().then(|| "default".into()));
+        // A lens for one folder must not end the review of all others.
+        names.extend(team.values().all(|lens| !lens.paths.is_empty()).then(|| "default".into()));
     }
     names.sort();
     names.dedup();

@@ -57,6 +57,12 @@ pub struct Brief {
     pub profile: Digest,
 }
 
+impl Brief {
+    pub fn has_lens(&self, name: &str) -> bool {
+        self.lenses.iter().any(|lens| lens.name == name)
+    }
+}
+
 impl Guidance {
     /// The models that the team's lenses name, which need trust as `model` does.
     pub fn asks(files: &Files) -> Vec<(String, String)> {

@@ -7,6 +7,7 @@ use dashmap::DashMap;
 use super::files::Files;
 use super::front_matter::Document;
 use crate::text::{Globs, RepoPath, Source, clip};
+use crate::workspace::Scope;
 
 /// In order of precedence: those written for reviewers first.
 const NAMES: [&str; 7] = [
@@ -85,7 +86,8 @@ impl Rules {
     fn in_folder(&self, files: &Files, folder: &str) -> Vec<Rule> {
         let read = |name: &&str| {
             let path = files.find(folder, name)?;
-            Some(Rule { text: files.read(&path)?.as_str().trim().into(), path })
+            let text = files.read(&path).filter(|text| !Scope::is_own_report(text))?;
+            Some(Rule { text: text.as_str().trim().into(), path })
         };
         self.by_folder
             .entry(folder.into())

@@ -2,7 +2,7 @@ name: sidelong
 
 on:
   pull_request:
-    types: [opened, reopened, synchronize]
+    types: [opened, reopened, synchronize, edited]
   issue_comment:
     types: [created]
   pull_request_review_comment:

@@ -70,14 +70,21 @@ impl Forge for Azure {
         ))
     }
 
-    async fn find(&self, branch: &str) -> Result<Option<u64>> {
+    async fn find(&self, branch: &str, pushes_to_fork: bool) -> Result<Option<u64>> {
         let search = format!(
             "searchCriteria.status=active&searchCriteria.sourceRefName={}",
             encoded(&format!("refs/heads/{branch}"))
         );
-        Ok(self.api.get(&format!("{}/pullrequests?{search}&{VERSION}", self.route)).await?["value"]
-            [0]["pullRequestId"]
-            .as_u64())
+        let route = format!("{}/pullrequests?{search}&{VERSION}", self.route);
+        let (me, open) = (self.me().await?, self.api.get(&route).await?);
+        let is_own = |it: &&Value| {
+            super::is_meant(
+                pushes_to_fork,
+                it["forkSource"].is_object(),
+                it["createdBy"]["id"] == *me.id,
+            )
+        };
+        Ok(list(&open["value"]).iter().find(is_own).and_then(|it| it["pullRequestId"].as_u64()))
     }
 
     async fn read(&self, number: u64) -> Result<PullRequest> {

@@ -62,13 +62,14 @@ impl Forge for Bitbucket {
         Ok(user(&comment["user"], "uuid", "display_name"))
     }
 
-    async fn find(&self, branch: &str) -> Result<Option<u64>> {
+    async fn find(&self, branch: &str, pushes_to_fork: bool) -> Result<Option<u64>> {
         let query = encoded(&format!("source.branch.name={} AND state=\"OPEN\"", json!(branch)));
         let (me, open) =
             (self.me().await?, self.pages(format!("{}/pullrequests?q={query}", self.1)).await?);
         let is_own = |it: &&Value| {
-            it["source"]["repository"]["full_name"] == it["destination"]["repository"]["full_name"]
-                || it["author"]["uuid"] == *me.id
+            let [from, to] =
+                ["source", "destination"].map(|end| &it[end]["repository"]["full_name"]);
+            super::is_meant(pushes_to_fork, from != to, it["author"]["uuid"] == *me.id)
         };
         Ok(open.iter().find(is_own).and_then(|it| it["id"].as_u64()))
     }

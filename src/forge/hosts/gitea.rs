@@ -6,7 +6,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::github::{by, commit_status, conversation_comment, is_draft, of_branch, pull_request};
-use super::{list, place, text, user};
+use super::{encoded, list, place, text, user};
 use crate::finding::Side;
 use crate::forge::api::{Api, unless};
 use crate::forge::{CheckState, Comment, Forge, Inline, PullRequest, User, publish};
@@ -50,10 +50,11 @@ impl Forge for Gitea {
         Ok(user(&self.0.get("/user").await?, "id", "login"))
     }
 
-    async fn find(&self, branch: &str) -> Result<Option<u64>> {
+    async fn find(&self, branch: &str, pushes_to_fork: bool) -> Result<Option<u64>> {
         Ok(of_branch(
             &self.0.list(&format!("{}/pulls?state=open", self.1), PAGE).await?,
             branch,
+            pushes_to_fork,
             &self.me().await?,
         ))
     }
@@ -78,9 +79,16 @@ impl Forge for Gitea {
                 let on = |side, line: &Value| {
                     place(&comment["path"], side, [line, line], &review["commit_id"])
                 };
+                // After a push, the same number may be another line. The hunk ends with its text.
+                let hunk = text(&comment["diff_hunk"]);
+                let line = hunk
+                    .lines()
+                    .last()
+                    .and_then(|line| line.get(1..))
+                    .map_or(text(&review["commit_id"]), String::from);
                 all.push(Comment {
                     thread: format!(
-                        "{}:{}:{}",
+                        "{}:{}:{}:{line}",
                         comment["path"], comment["position"], comment["original_position"]
                     ),
                     place: on(Side::Old, &comment["original_position"])
@@ -229,10 +237,33 @@ impl Forge for Gitea {
             .await
     }
 
-    /// Those who can be assigned are the writers. The route for permissions is for admins only.
+    /// Only an admin may ask outright. Those who can be assigned are the writers and, in an
+    /// organisation, the members of teams that only read.
     async fn can_write(&self, user: &User) -> Result<bool> {
-        Ok(list(&self.0.get(&format!("{}/assignees", self.1)).await?)
-            .iter()
-            .any(|it| text(&it["id"]) == user.id))
+        let (Self(api, repo), name) = (self, encoded(&user.name));
+        let may_write = |level: &Value| matches!(level.as_str(), Some("write" | "admin" | "owner"));
+        let asked = api.get(&format!("{repo}/collaborators/{name}/permission")).await;
+        if let Some(answer) = unless(asked, &[403])? {
+            return Ok(may_write(&answer["permission"]));
+        }
+        let assignees = api.get(&format!("{repo}/assignees")).await?;
+        if list(&assignees).iter().all(|it| text(&it["id"]) != user.id) {
+            return Ok(false);
+        }
+        // A person's repository has no teams.
+        let teams = unless(api.get(&format!("{repo}/teams")).await, &[405])?.unwrap_or_default();
+        let (writers, readers): (Vec<_>, Vec<_>) = list(&teams).iter().partition(|team| {
+            may_write(team["units_map"].get("repo.code").unwrap_or(&team["permission"]))
+        });
+        if readers.is_empty() {
+            return Ok(true);
+        }
+        for team in writers {
+            let member = api.get(&format!("/teams/{}/members/{name}", team["id"])).await;
+            if unless(member, &[403, 404])?.is_some() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }

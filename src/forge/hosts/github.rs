@@ -53,10 +53,10 @@ pub fn conversation_comment(comment: &Value) -> Comment {
     }
 }
 
-/// Of forks with a branch of this name, the repository's own or else this account's is meant.
-pub fn of_branch(open: &[Value], branch: &str, me: &User) -> Option<u64> {
+pub fn of_branch(open: &[Value], branch: &str, pushes_to_fork: bool, me: &User) -> Option<u64> {
     let is_own = |pr: &&Value| {
-        pr["head"]["repo"]["id"] == pr["base"]["repo"]["id"] || text(&pr["user"]["id"]) == me.id
+        let is_from_fork = pr["head"]["repo"]["id"] != pr["base"]["repo"]["id"];
+        super::is_meant(pushes_to_fork, is_from_fork, text(&pr["user"]["id"]) == me.id)
     };
     open.iter().filter(|pr| pr["head"]["ref"] == branch).find(is_own)?["number"].as_u64()
 }
@@ -154,7 +154,7 @@ impl Forge for GitHub {
         }
     }
 
-    async fn find(&self, branch: &str) -> Result<Option<u64>> {
+    async fn find(&self, branch: &str, pushes_to_fork: bool) -> Result<Option<u64>> {
         let me = self.me().await?;
         for owner in [self.repo.split('/').next().unwrap_or(""), &me.name] {
             let route = format!(
@@ -162,7 +162,9 @@ impl Forge for GitHub {
                 self.repo,
                 super::encoded(&format!("{owner}:{branch}"))
             );
-            if let Some(number) = of_branch(list(&self.api.get(&route).await?), branch, &me) {
+            if let Some(number) =
+                of_branch(list(&self.api.get(&route).await?), branch, pushes_to_fork, &me)
+            {
                 return Ok(Some(number));
             }
         }

@@ -47,7 +47,7 @@ impl Forge for GitLab {
         Ok(user(&self.api.get("/user").await?, "id", "username"))
     }
 
-    async fn find(&self, branch: &str) -> Result<Option<u64>> {
+    async fn find(&self, branch: &str, pushes_to_fork: bool) -> Result<Option<u64>> {
         let (me, route) = (
             self.me().await?,
             format!(
@@ -57,7 +57,8 @@ impl Forge for GitLab {
             ),
         );
         let is_own = |it: &&Value| {
-            it["source_project_id"] == it["target_project_id"] || text(&it["author"]["id"]) == me.id
+            let is_from_fork = it["source_project_id"] != it["target_project_id"];
+            super::is_meant(pushes_to_fork, is_from_fork, text(&it["author"]["id"]) == me.id)
         };
         Ok(list(&self.api.get(&route).await?).iter().find(is_own).and_then(|it| it["iid"].as_u64()))
     }

@@ -68,6 +68,12 @@ pub(super) fn connect(
     })
 }
 
+/// Which of the pull requests from branches of one name is the user's. One from the repository
+/// itself is, unless they push to a fork; one from a fork is, if they opened it.
+fn is_meant(pushes_to_fork: bool, is_from_fork: bool, is_by_user: bool) -> bool {
+    if is_from_fork { is_by_user } else { !pushes_to_fork }
+}
+
 fn encoded(text: &str) -> String {
     const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
     utf8_percent_encode(text, RESERVED).to_string()

@@ -137,8 +137,8 @@ impl Schedule {
         }
     }
 
-    /// `is_deliberate` is what the editor says of the save, if it says anything.
-    pub fn saved(&mut self, path: &RepoPath, is_deliberate: Option<bool>, now: Time) {
+    /// `is_deliberate` is what the editor says of the save, if anything. Returns whether it counts so.
+    pub fn saved(&mut self, path: &RepoPath, is_deliberate: Option<bool>, now: Time) -> bool {
         let file = self.file(path);
         let typed =
             file.edited.map(|(at, _)| at).filter(|at| file.saved.is_none_or(|saved| saved <= *at));
@@ -151,9 +151,11 @@ impl Schedule {
             self.last_save = Some((now, delay));
         }
         // A save with nothing new to write is never a timer's.
-        if is_deliberate.unwrap_or(self.timed_saves < 2 || typed.is_none()) {
+        let is_deliberate = is_deliberate.unwrap_or(self.timed_saves < 2 || typed.is_none());
+        if is_deliberate {
             self.file(path).urged = Some(now);
         }
+        is_deliberate
     }
 
     /// Takes the pending units of the text as it is after every event so far.

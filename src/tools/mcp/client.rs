@@ -1,12 +1,12 @@
 //! The servers of a trusted `mcp.json`, as further tools.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
 use reqwest::header::{HeaderMap, HeaderName};
 use rmcp::model::{CallToolRequestParams, ProtocolVersion};
@@ -53,18 +53,35 @@ pub async fn connect_all(
     let attempts = servers.iter().map(|(name, server)| async move {
         let tools =
             timeout(START_LIMIT.min(limit * 6), tools_of(name, server, root, masks, limit)).await;
-        tools.context("it did not answer in time").flatten().map_err(|error| {
-            masks.mask(&format!("Reviewing without the MCP server `{name}`: {error:#}"))
-        })
+        (name, tools.context("it did not answer in time").flatten())
     });
-    let (mut tools, mut warnings) = (Vec::new(), Vec::new());
-    for outcome in futures::future::join_all(attempts).await {
-        match outcome {
-            Ok(more) => tools.extend(more),
-            Err(warning) => warnings.push(warning),
+    let (mut tools, mut warnings, mut names) = (Vec::new(), Vec::new(), HashSet::new());
+    for (server, outcome) in futures::future::join_all(attempts).await {
+        let mut more = outcome.unwrap_or_else(|error| {
+            let cause = plain(&format!("{error:#}"));
+            warnings
+                .push(masks.mask(&format!("Reviewing without the MCP server `{server}`: {cause}")));
+            Vec::new()
+        });
+        if more.len() > MAX_TOOLS {
+            let (all, last) = (more.len(), &more[MAX_TOOLS - 1].own_name);
+            warnings.push(format!("Of the {all} tools of the MCP server `{server}`, only {MAX_TOOLS} are offered, up to `{last}`. List those that you want in its `tools`"));
+            more.truncate(MAX_TOOLS);
+        }
+        for mut tool in more {
+            // `get.a` and `get_a` come out alike, and providers refuse two tools of one name.
+            while !names.insert(tool.spec.name.clone()) {
+                tool.spec.name = format!("{:.58}_{}", tool.spec.name, names.len());
+            }
+            tools.push(Arc::new(tool) as Arc<dyn Tool>);
         }
     }
     (tools, warnings)
+}
+
+/// The SDK's errors name its transport's Rust type before the cause.
+fn plain(error: &str) -> String {
+    crate::text::clip(error.rsplit("] error: ").next().unwrap_or(error), 400)
 }
 
 async fn tools_of(
@@ -73,7 +90,7 @@ async fn tools_of(
     root: &Path,
     masks: &Masks,
     limit: Duration,
-) -> Result<Vec<Arc<dyn Tool>>> {
+) -> Result<Vec<RemoteTool>> {
     let expand = |text: &String| {
         expand(text, |name| match name {
             "workspaceFolder" => Some(root.to_string_lossy().into_owned()),
@@ -86,10 +103,13 @@ async fn tools_of(
         false => (reach(server, expand).await?, None),
     };
     let mut listed = service.list_all_tools().await?;
+    listed.retain(|tool| {
+        server.tools.is_empty() || server.tools.iter().any(|it| it == "*" || *it == tool.name)
+    });
     listed.sort_by(|a, b| a.name.cmp(&b.name));
     let connection =
         Arc::new(Connection { service, _process: process, has_hung: false.into(), limit });
-    let tools = listed.into_iter().take(MAX_TOOLS).map(|tool| {
+    let tools = listed.into_iter().map(|tool| {
         let full = format!("mcp_{name}_{}", tool.name);
         let allowed = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
         let mut schema = (*tool.input_schema).clone();
@@ -99,8 +119,7 @@ async fn tools_of(
             description: crate::text::clip(tool.description.as_deref().unwrap_or(&tool.name), 500),
             schema: Value::Object(schema),
         };
-        let tool = RemoteTool { connection: connection.clone(), own_name: tool.name.into(), spec };
-        Arc::new(tool) as Arc<dyn Tool>
+        RemoteTool { connection: connection.clone(), own_name: tool.name.into(), spec }
     });
     Ok(tools.collect())
 }
@@ -125,9 +144,19 @@ async fn start(
         command.env(name, expand(value)?);
     }
     let mut tree = process::Tree::spawn(command)?;
-    tokio::spawn(process::read_bounded(tree.0.stderr().take()));
+    let log = tokio::spawn(process::read_bounded(tree.0.stderr().take()));
     let pipes = tree.0.stdout().take().zip(tree.0.stdin().take()).context("it has no pipes")?;
-    Ok((().serve_with_lifecycle(pipes, either_handshake()).await?, tree))
+    let error = match ().serve_with_lifecycle(pipes, either_handshake()).await {
+        Ok(service) => return Ok((service, tree)),
+        Err(error) => error,
+    };
+    drop(tree);
+    let log =
+        timeout(Duration::from_secs(1), log).await.ok().and_then(Result::ok).unwrap_or_default();
+    match log.lines().rfind(|line| !line.trim().is_empty()) {
+        Some(last) => bail!("it did not start, and said: {}", last.trim()),
+        None => Err(error.into()),
+    }
 }
 
 async fn reach(
@@ -171,7 +200,7 @@ impl Tool for RemoteTool {
             has_hung.store(true, Ordering::Relaxed);
             return Err(gone("its server hangs"));
         };
-        let result = result.map_err(|error| gone(&error.to_string()))?;
+        let result = result.map_err(|error| gone(&plain(&error.to_string())))?;
         let texts = result.content.iter().filter_map(|part| Some(part.as_text()?.text.clone()));
         let text = texts.reduce(|all, next| all + "\n" + &next);
         let text = text

@@ -21,6 +21,9 @@ pub struct ServerConfig {
     pub url: String,
     pub headers: BTreeMap<String, String>,
     pub disabled: bool,
+    /// When not empty, only these are offered.
+    #[serde(alias = "includeTools")]
+    pub tools: Vec<String>,
 }
 
 #[derive(Deserialize)]

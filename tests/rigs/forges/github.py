@@ -275,6 +275,14 @@ class Gitea(Hub):
     def reaction(self, request):
         self.react(request.role, request.method == "POST")
 
+    @route("GET", "{R}/collaborators/.+/permission")
+    def permission(self, _):
+        raise Refusal(403, "Only admins can query all permissions")
+
+    @route("GET", "{R}/teams")
+    def teams(self, _):
+        raise Refusal(405, "repo is not owned by an organization")
+
     @route("GET", "{R}/assignees")
     def assignees(self, _):
         return [self.user(role) for role in WRITERS]
