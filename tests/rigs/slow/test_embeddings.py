@@ -1,4 +1,4 @@
-"""Search by meaning, with the real model. Needs a binary built with the `embeddings` feature."""
+"""Search by meaning, with the real model."""
 
 from support import RIGS, Sandbox
 
