@@ -116,6 +116,7 @@ fn finding(scene: &Scene, claim: &Claim) -> Option<(usize, Finding)> {
         verified: false,
         refuted: None,
         is_elsewhere: elsewhere.is_some(),
+        holder: None,
     };
     Some((index, finding.with_minted_id()))
 }

@@ -1,9 +1,10 @@
 //! The command line.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use serde_json::{Map, Value};
+use serde_json::Map;
 
 use crate::config::{ForgeKind, Overrides, Settings};
 use crate::finding::Severity;
@@ -32,7 +33,7 @@ pub struct Cli {
 }
 
 /// Each field is named as its setting, and is checked where settings are.
-#[derive(Args, serde::Serialize)]
+#[derive(Args)]
 #[command(next_help_heading = "Settings")]
 pub struct SettingFlags {
     /// anthropic, openai, gemini, ollama, openai-compatible, claude-code, codex, gemini-cli or none
@@ -49,7 +50,6 @@ pub struct SettingFlags {
     base: Option<String>,
     /// Lenses to run, separated by commas
     #[arg(long = "lens", alias = "lenses", global = true, value_name = "A,B")]
-    #[serde(skip)]
     lenses: Vec<String>,
     /// A built-in review style, or a file
     #[arg(long, global = true, value_name = "NAME")]
@@ -62,11 +62,9 @@ pub struct SettingFlags {
     min_severity: Option<String>,
     /// Skip the pass that tries to refute findings
     #[arg(long, global = true)]
-    #[serde(skip)]
     no_verify: bool,
     /// Any setting, such as --set daily_usd_budget=2
     #[arg(long, global = true, value_name = "KEY=VALUE", value_parser = key_value)]
-    #[serde(skip)]
     set: Vec<(String, String)>,
 }
 
@@ -76,7 +74,7 @@ fn key_value(text: &str) -> Result<(String, String), &'static str> {
 
 impl Cli {
     /// Every other setting has a flag too, left out of the help to keep it short.
-    pub fn definition() -> clap::Command {
+    fn definition() -> clap::Command {
         let command = <Self as clap::CommandFactory>::command();
         let flags = Self::other_settings(&command).into_iter().map(|key| {
             let flag =
@@ -87,7 +85,20 @@ impl Cli {
                 .require_equals(is_switch)
                 .default_missing_value("true")
         });
-        command.args(flags.collect::<Vec<_>>())
+        command.args(flags.collect::<Vec<_>>()).args_override_self(true)
+    }
+
+    /// Moves the command's name to the front, or else clap would drop a flag before it for one after it.
+    pub fn matches_of(mut words: Vec<OsString>) -> clap::ArgMatches {
+        let names_command = |at: &usize| {
+            let start = Self::definition().ignore_errors(true).try_get_matches_from(&words[..=*at]);
+            start.is_ok_and(|it| it.subcommand_name().is_some())
+        };
+        let has_flag_first = words.get(1).is_some_and(|it| it.as_encoded_bytes().starts_with(b"-"));
+        if let Some(at) = has_flag_first.then(|| (2..words.len()).find(names_command)).flatten() {
+            words[1..=at].rotate_right(1);
+        }
+        Self::definition().get_matches_from(words)
     }
 
     fn other_settings(command: &clap::Command) -> Vec<String> {
@@ -98,22 +109,22 @@ impl Cli {
     }
 
     pub fn overrides(&self, matches: &clap::ArgMatches) -> Overrides {
-        let Ok(Value::Object(mut flags)) = serde_json::to_value(&self.settings) else {
-            return Overrides::default();
+        let mut flags = Map::new();
+        let of_key = |key: String| {
+            let values = matches.try_get_many::<String>(&key).ok().flatten();
+            values.into_iter().flatten().map(move |value| (key.clone(), value.clone()))
         };
-        for key in Settings::keys() {
-            let Ok(Some(values)) = matches.try_get_many::<String>(&key) else { continue };
-            let value = match &values.map(String::as_str).collect::<Vec<_>>()[..] {
-                [one] => Value::from(*one),
-                several => several.iter().flat_map(|it| it.split(',')).collect(),
+        let no_verify = self.settings.no_verify.then(|| ("verify".into(), "false".into()));
+        for (written, value) in
+            Settings::keys().flat_map(of_key).chain(no_verify).chain(self.settings.set.clone())
+        {
+            let key = Settings::key(&written).unwrap_or(written);
+            let value = match flags.remove(&key) {
+                Some(earlier) => Settings::join(&key, earlier, value.into()),
+                None => value.into(),
             };
             flags.insert(key, value);
         }
-        flags.retain(|_, value| !value.is_null());
-        flags.extend(self.settings.no_verify.then(|| ("verify".into(), false.into())));
-        flags.extend(
-            self.settings.set.iter().map(|(key, value)| (key.clone(), value.clone().into())),
-        );
         let config_file = self.config.as_ref().and_then(|file| std::path::absolute(file).ok());
         Overrides { config_file, editor: Map::new(), flags }
     }

@@ -38,7 +38,7 @@ const INTERRUPTED: u8 = 130;
 
 /// Runs the command line of this process.
 pub fn run() -> ExitCode {
-    let matches = Cli::definition().get_matches();
+    let matches = Cli::matches_of(std::env::args_os().collect());
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let filter = config::variable("SIDELONG_LOG").unwrap_or("sidelong=warn".into());
     tracing_subscriber::fmt()

@@ -70,6 +70,8 @@ fn flags(present: &Source, given: &Map<String, Value>, settings: &Settings) -> R
         let items = value.as_array().map(|all| all.iter().map(word).collect::<Vec<_>>().join(","));
         flags.insert(key.clone(), items.unwrap_or(word(value)));
     }
+    // An empty value takes a setting out. An unknown key, such as `api_key`, may hold a secret.
+    flags.retain(|key, value| !value.is_empty() && Settings::key(key).is_some());
     Ok(flags)
 }
 

@@ -31,6 +31,19 @@ impl Settings {
         DEFAULTS.keys().cloned()
     }
 
+    /// The key that is meant, if there is one.
+    pub fn key(written: &str) -> Option<String> {
+        Some(plain_key(written)).filter(|key| DEFAULTS.contains_key(key))
+    }
+
+    /// For a flag that is given twice. Lists add up; otherwise the later value counts.
+    pub fn join(key: &str, earlier: Value, later: Value) -> Value {
+        match [earlier, later.clone()].map(|value| accepted(key, value)) {
+            [Ok(Value::Array(first)), Ok(Value::Array(second))] => [first, second].concat().into(),
+            _ => later,
+        }
+    }
+
     /// Whether the key is either on or off.
     pub fn is_switch(key: &str) -> bool {
         DEFAULTS.get(key).is_some_and(Value::is_boolean)

@@ -42,6 +42,9 @@ pub struct Finding {
     /// The model quoted real text outside the units that it was sent. That is the first evidence.
     #[serde(default)]
     pub is_elsewhere: bool,
+    /// The key of the other unit that then held that text, if one did.
+    #[serde(default)]
+    pub holder: Option<Digest>,
 }
 
 impl Finding {
@@ -69,6 +72,7 @@ impl Finding {
             verified: false,
             refuted: None,
             is_elsewhere: false,
+            holder: None,
         }
     }
 

@@ -26,6 +26,7 @@ pub fn placed(text: &str, quote: &str, replacement: Option<&str>) -> Placed {
         verified: true,
         refuted: None,
         is_elsewhere: false,
+        holder: None,
     };
     let fix = replacement.map(|new| PlacedEdit { spot: spot.clone(), new: new.into() });
     Placed {

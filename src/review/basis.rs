@@ -180,19 +180,23 @@ impl Project {
     }
 
     /// A branch that is seen for the first time takes the choice made under its old name.
-    fn chosen_base(&self, branch: &str) -> Result<Option<String>> {
-        let (store, id) = (self.store(), &self.id);
-        let own = store.chosen_base(id, branch)?;
-        if own.is_some() || store.ledgers(id)?.iter().any(|(name, _)| name == branch) {
-            return Ok(own);
+    fn chosen_base(&self, head: &Head) -> Result<Option<String>> {
+        let (store, id, branch) = (self.store(), &self.id, ledger_of(head));
+        if let Err(error) = self.forget_namesake(head) {
+            tracing::warn!("cannot open the ledger: {error:#}");
         }
-        for old in self.repository.old_names(branch) {
-            if let Some(base) = store.chosen_base(id, &old)? {
-                store.set_chosen_base(id, branch, Some(&base))?;
-                return store.set_chosen_base(id, &old, None).map(|()| Some(base));
+        let mut own = store.chosen_base(id, &branch)?;
+        if own.is_none()
+            && head.branch.is_some()
+            && store.ledgers(id)?.iter().all(|(name, _)| *name != branch)
+        {
+            let old_names = self.repository.old_names(&branch);
+            own = old_names.iter().find_map(|old| store.chosen_base(id, old).ok()?);
+            if own.is_some() {
+                store.set_chosen_base(id, &branch, own.as_deref())?;
             }
         }
-        Ok(None)
+        Ok(own.filter(|name| !name.is_empty()))
     }
 
     /// Sets this branch's base, or goes back to detecting it.
@@ -201,7 +205,9 @@ impl Project {
         if name.is_some() {
             self.repository.base(&head, name, None)?;
         }
-        self.store().set_chosen_base(&self.id, &ledger_of(&head), name)?;
+        self.forget_namesake(&head)?;
+        // Empty, so that no choice is taken from an old name.
+        self.store().set_chosen_base(&self.id, &ledger_of(&head), name.or(Some("")))?;
         Ok(self.base()?.0)
     }
 }
@@ -221,7 +227,7 @@ fn ends(project: &Project, subject: &Subject) -> Result<(Base, Head)> {
     // A flag is for this run. Otherwise the branch's own choice beats a setting meant for all.
     let flag =
         project.engine.overrides.flags.get("base").and_then(|it| it.as_str()).map(String::from);
-    let own = project.chosen_base(&ledger).unwrap_or_default();
+    let own = project.chosen_base(&head).unwrap_or_default();
     let chosen =
         flag.clone().or(variable("SIDELONG_BASE")).or(own).or(project.settings.base.clone());
     let base = match (&subject.base, &subject.target) {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::analysis::line_hashes;
-use super::{Coverage, UnitId, UnitView, View};
+use super::{Coverage, Placed, UnitId, UnitView, View};
 use crate::agent::{Agent, Assignment, Item, one_line};
 use crate::finding::{Finding, State};
 use crate::store::UnitResult;
@@ -67,8 +67,15 @@ impl View {
                 brief.has_lens(&finding.lens)
                     && self.state_of(finding).is_none_or(|it| it <= State::Outdated)
             };
-            let earlier =
-                past.iter().flat_map(|result| &result.findings).filter(is_live).cloned().collect();
+            let is_guest = |placed: &&Placed| {
+                let holder = || self.holder(placed.spot.as_ref()?);
+                !is_fresh
+                    && placed.finding.is_elsewhere
+                    && holder().is_some_and(|own| own.unit.key == it.unit.key)
+            };
+            let guests = self.findings.iter().filter(is_guest).map(|placed| &placed.finding);
+            let own = past.iter().flat_map(|result| &result.findings);
+            let earlier = own.chain(guests).filter(is_live).cloned().collect();
             // Under new rules, old lines can have new findings.
             let is_comparable =
                 !past.is_empty() && past.iter().all(|result| result.profile == brief.profile);

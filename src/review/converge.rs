@@ -18,6 +18,10 @@ impl View {
         let mut kept: Vec<Finding> = Vec::new();
         for finding in found {
             let mut finding = place::masked(finding, project.masks());
+            if let Some(quoted) = finding.evidence.first().filter(|_| finding.is_elsewhere) {
+                let spot = self.spot(&quoted.path, &quoted.anchor);
+                finding.holder = spot.and_then(|spot| Some(self.holder(&spot)?.unit.key));
+            }
             let in_unit = past.iter().flat_map(|result| &result.findings);
             // The function may have been renamed, and the quoted line edited without being mended.
             let is_same = |old: &&Finding| {

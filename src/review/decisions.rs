@@ -95,12 +95,13 @@ impl View {
         let mut found: Vec<_> =
             self.findings.iter().chain(&self.threads).filter(matches).cloned().collect();
         if found.is_empty() && id.len() >= 4 {
-            let entries =
-                project.store().entries_with_id(&project.id, &id)?.into_iter().map(|it| it.finding);
+            let entries = project.store().entries_with_id(&project.id, &id)?;
             let dismissed =
                 project.store().dismissals(&project.id)?.into_iter().map(|it| it.finding);
-            let all = entries.chain(dismissed).filter(|finding| finding.id.starts_with(&id));
-            found.extend(all.map(|finding| self.recalled(finding)));
+            let dismissed = dismissed.filter(|finding| finding.id.starts_with(&id));
+            found.extend(entries.into_iter().map(|entry| self.recalled(entry)));
+            found.extend(dismissed.map(|finding| Placed::nowhere(finding, State::Outdated, None)));
+            found.sort_by_key(|it| (it.finding.id.clone(), it.state == State::Outdated));
             found.dedup_by(|a, b| a.finding.id == b.finding.id);
         }
         match found.len() {
@@ -108,18 +109,6 @@ impl View {
             0 => bail!("there is no finding `{}`. `sidelong export` lists them", id.escape_debug()),
             count => bail!("{count} findings start with `{id}`. Give more of the id"),
         }
-    }
-
-    /// One that a review of other files, or against another base, has shown.
-    fn recalled(&self, finding: Finding) -> Placed {
-        let Some(spot) = self.sole_spot(&finding) else {
-            return Placed::nowhere(finding, State::Outdated, None);
-        };
-        let fix = self.placed_fix(&finding, &spot).unwrap_or_default();
-        let mut placed =
-            Placed { fix, spot: Some(spot), ..Placed::nowhere(finding, State::Open, None) };
-        self.apply_decisions(&mut placed);
-        placed
     }
 
     pub fn decision(&self, finding: &Finding, reason: Option<&str>) -> Dismissal {

@@ -95,8 +95,9 @@ impl View {
                 let entry = Entry { fixed_text: Some(Digest::of([after.as_str()])), ..entry };
                 project.store().change_entries(&project.id, ledger, &[entry], &[])?;
             }
-            // A teammate's suggestion is new code, which no review has seen.
-            if self.has_model() && placed.finding.lens != super::pulled::THREAD_LENS {
+            // A teammate's suggestion, or a fix from another review, makes code that this one has not seen.
+            if self.has_model() && self.findings.iter().any(|it| it.finding.id == placed.finding.id)
+            {
                 results.extend(self.results_after(&placed.finding, path, &file, after)?);
             }
         }

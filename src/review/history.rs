@@ -6,9 +6,10 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::basis::NO_HISTORY;
-use super::{Basis, Placed, View};
+use super::{Basis, Placed, Project, Spot, View};
 use crate::finding::{Finding, Side, State};
-use crate::store::{Entry, UnitResult};
+use crate::git::Head;
+use crate::store::{Entry, SeenIn, UnitResult};
 use crate::text::Digest;
 
 /// What a machine with an empty store needs to go on where this review stopped.
@@ -18,23 +19,42 @@ pub struct Carried {
     pub entries: Vec<Entry>,
 }
 
+impl Project {
+    /// If the branch was deleted and another has its name, its ledger and its base go.
+    pub(super) fn forget_namesake(&self, head: &Head) -> Result<()> {
+        let (store, id, Some(branch)) = (self.store(), &self.id, &head.branch) else {
+            return Ok(());
+        };
+        let last =
+            store.ledgers(id)?.into_iter().find(|(name, _)| name == branch).and_then(|it| it.1);
+        if last != head.commit && last.is_some_and(|it| self.repository.was_never_at(branch, &it)) {
+            self.retire(branch, store.entries(id, branch)?)?;
+            store.set_chosen_base(id, branch, None)?;
+            store.remove_ledger(id, branch)?;
+        }
+        Ok(())
+    }
+
+    /// Out of a ledger, but still found by id: a review against another base may have shown them.
+    fn retire(&self, ledger: &str, entries: Vec<Entry>) -> Result<()> {
+        let (store, id) = (self.store(), &self.id);
+        if entries.is_empty() {
+            return Ok(());
+        }
+        store.use_ledger(id, NO_HISTORY, None, None)?;
+        store.change_entries(id, NO_HISTORY, &entries, &[])?;
+        let ids: Vec<_> = entries.into_iter().map(|entry| entry.finding.id).collect();
+        store.change_entries(id, ledger, &[], &ids)
+    }
+}
+
 impl Basis {
     /// A new branch starts from the ledger of the one it was made from. What was merged is dropped.
     pub(super) fn open_ledger(&self) -> Result<()> {
         let (project, store) = (&self.project, self.project.store());
         let (head, base) = (&self.comparison.head, self.comparison.base.commit.as_deref());
         let known = store.ledgers(&project.id)?;
-        let mut last_head =
-            known.iter().find(|(name, _)| *name == self.ledger).map(|(_, head)| head);
-        // The branch was deleted, and another has its name.
-        if let (Some(Some(last)), Some(branch)) = (last_head, &head.branch)
-            && self.ledger == *branch
-            && head.commit.as_ref() != Some(last)
-            && project.repository.was_never_at(branch, last)
-        {
-            self.retire(store.entries(&project.id, &self.ledger)?)?;
-            last_head = None;
-        }
+        let last_head = known.iter().find(|(name, _)| *name == self.ledger).map(|(_, head)| head);
         let parent = match (last_head, &head.branch) {
             (None, Some(branch)) if !known.is_empty() && self.has_history() => {
                 project.repository.parent_branch(branch)
@@ -61,19 +81,7 @@ impl Basis {
                         .or_insert_with_key(|head| project.repository.is_ancestor(head, base))
                 })
         });
-        self.retire(merged)
-    }
-
-    /// Out of this ledger, but still found by id: a review against another base may have shown them.
-    fn retire(&self, entries: Vec<Entry>) -> Result<()> {
-        let (store, id) = (self.project.store(), &self.project.id);
-        if entries.is_empty() {
-            return Ok(());
-        }
-        store.use_ledger(id, NO_HISTORY, None, None)?;
-        store.change_entries(id, NO_HISTORY, &entries, &[])?;
-        let ids: Vec<_> = entries.into_iter().map(|entry| entry.finding.id).collect();
-        store.change_entries(id, &self.ledger, &[], &ids)
+        project.retire(&self.ledger, merged)
     }
 
     pub fn take_in(&self, carried: &Carried) -> Result<()> {
@@ -162,17 +170,50 @@ impl View {
             committed: known.is_some_and(|it| it.committed) || is_committed() == Some(true),
             fixed_text: known.and_then(|it| it.fixed_text),
             fix_applied: false,
+            unit: known.and_then(|it| it.unit),
         }
+    }
+
+    /// Not of a buffer, which would write the ledger at each pause, nor of text that awaits review.
+    fn seen_in(&self, spot: &Spot) -> Option<SeenIn> {
+        let is_saved = !self.snapshot.buffers.contains_key(&spot.path);
+        let holder = self.holder(spot).filter(|it| is_saved && it.earlier.is_empty())?;
+        let lines = holder.unit.new_lines.clone();
+        let (line, text) = (spot.lines().start, Digest::of([spot.source.lines(lines.clone())]));
+        Some(SeenIn { above: line - lines.start, below: lines.end - line, text })
+    }
+
+    /// One that a review of whole files or against another base has shown. It is open if its code is as it was.
+    pub(super) fn recalled(&self, Entry { finding, unit, .. }: Entry) -> Placed {
+        let is_as_seen = |spot: &Spot| {
+            let (line, count) = (spot.lines().start, spot.source.line_count());
+            unit.is_some_and(|it| {
+                let lines = line.saturating_sub(it.above)..count.min(line + it.below);
+                Digest::of([spot.source.lines(lines)]) == it.text
+            })
+        };
+        let Some(spot) = self.sole_spot(&finding).filter(is_as_seen) else {
+            return Placed::nowhere(finding, State::Outdated, None);
+        };
+        let fix = self.placed_fix(&finding, &spot).unwrap_or_default();
+        let mut placed =
+            Placed { fix, spot: Some(spot), ..Placed::nowhere(finding, State::Open, None) };
+        self.apply_decisions(&mut placed);
+        placed
     }
 
     pub(super) fn record(&self, findings: &[Placed], known: &[Entry]) {
         let (project, ledger) = (self.project(), &self.basis.ledger);
 
         let known: HashMap<_, _> = known.iter().map(|entry| (&entry.finding.id, entry)).collect();
-        let changed = findings.iter().filter_map(|Placed { finding, state, .. }| {
+        let changed = findings.iter().filter_map(|Placed { finding, state, spot, .. }| {
             let known = known.get(&finding.id).copied();
             let entry = match state {
-                State::Open => self.entry(finding, known),
+                State::Open => {
+                    let entry = self.entry(finding, known);
+                    let spot = spot.as_ref().filter(|_| finding.side == Side::New);
+                    Entry { unit: spot.and_then(|it| self.seen_in(it)).or(entry.unit), ..entry }
+                }
                 State::Fixed => {
                     known.map(|it| Entry { fix_applied: self.is_fix_applied(it), ..it.clone() })?
                 }

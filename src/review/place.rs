@@ -10,6 +10,7 @@ use crate::checks;
 use crate::finding::same::same_problem;
 use crate::finding::{Anchor, Finding, Side, State, Unit};
 use crate::store::Recheck;
+use crate::syntax::Outline;
 use crate::text::secrets::{Masks, has_mask};
 use crate::text::{Digest, Globs, RepoPath, Source, Span, quote};
 
@@ -190,24 +191,30 @@ impl View {
         placed
     }
 
-    /// It has a place if another unit of the change holds its quote, and goes when the quote does.
+    /// The unit whose present lines have the start of `spot`.
+    pub(super) fn holder(&self, spot: &Spot) -> Option<&UnitView> {
+        let line = spot.lines().start;
+        self.file(&spot.path)?.units.iter().find(|it| it.unit.new_lines.contains(&line))
+    }
+
+    /// It has a place if another unit holds its quote. It goes when the quote does, or when that
+    /// unit has been edited and reviewed: that review keeps it or closes it.
     fn placed_elsewhere(&self, finding: &Finding) -> Option<Placed> {
-        let quoted = finding.evidence.first()?;
+        let mut finding = finding.clone();
+        let quoted = (!finding.evidence.is_empty()).then(|| finding.evidence.remove(0))?;
         let spot = self.spot(&quoted.path, &quoted.anchor)?;
-        let (file, mut finding) = (self.file(&spot.path), finding.clone());
-        let mut units = file.into_iter().flat_map(|file| &file.units).map(|it| &it.unit);
-        let Some((file, unit)) =
-            file.zip(units.find(|it| it.new_lines.contains(&spot.lines().start)))
-        else {
-            let evidence = finding.evidence.iter().filter_map(|it| self.spot(&it.path, &it.anchor));
-            return Some(Placed {
-                evidence: evidence.collect(),
-                ..Placed::nowhere(finding, State::Open, None)
-            });
+        (finding.path, finding.anchor) = (spot.path.clone(), Some(quoted.anchor));
+        let Some((file, it)) = self.file(&spot.path).zip(self.holder(&spot)) else {
+            let outline = Outline::of(&spot.path, &spot.source);
+            let symbol = outline.symbol_at(spot.lines().start).map_or("", |it| &it.name);
+            finding.symbol = self.project().masks().mask(symbol);
+            let others = finding.evidence.iter().filter_map(|it| self.spot(&it.path, &it.anchor));
+            let evidence = [spot].into_iter().chain(others).collect();
+            return Some(Placed { evidence, ..Placed::nowhere(finding, State::Open, None) });
         };
-        finding.anchor = Some(finding.evidence.remove(0).anchor);
-        (finding.path, finding.symbol) = (spot.path, self.project().masks().mask(&unit.name));
-        Some(self.placed(file, finding, Some(spot.span)))
+        finding.symbol = self.project().masks().mask(&it.unit.name);
+        (it.result.is_none() || finding.holder == Some(it.unit.key))
+            .then(|| self.placed(file, finding, Some(spot.span)))
     }
 
     /// For a finding that this view does not have: its quote, if the file has that just once.

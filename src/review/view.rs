@@ -190,14 +190,18 @@ impl View {
     ) -> Result<HashMap<Digest, UnitResult>> {
         let project = self.project();
         let mut stored = project.store().results(&project.id, keys)?;
-        let own: HashSet<_> =
-            stored.iter().filter(|it| it.path == change.path).map(|it| it.key).collect();
+        let own: HashSet<_> = stored
+            .iter()
+            .filter(|it| it.path == change.path)
+            .map(|it| (it.key, it.profile))
+            .collect();
         let was_this_file = |path: &RepoPath| {
             *path == change.old_path
                 || change.kind != ChangeKind::Modified && self.text(path).is_none()
         };
         stored.retain(|it| {
-            it.path == change.path || !own.contains(&it.key) && was_this_file(&it.path)
+            it.path == change.path
+                || !own.contains(&(it.key, it.profile)) && was_this_file(&it.path)
         });
         let profile = self.file(&change.path).and_then(|file| Some(file.brief.as_ref()?.profile));
         stored.sort_by_key(|it| Some(it.profile) == profile);

@@ -22,6 +22,17 @@ pub struct Entry {
     /// What its file hashes to once its fix is applied.
     pub fixed_text: Option<Digest>,
     pub fix_applied: bool,
+    #[serde(default)]
+    pub unit: Option<SeenIn>,
+}
+
+/// The unit around a finding, to tell later whether its code is as it was.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SeenIn {
+    /// Lines, counted from the finding's first.
+    pub above: usize,
+    pub below: usize,
+    pub text: Digest,
 }
 
 impl Store {
@@ -55,6 +66,18 @@ impl Store {
                      SELECT repo, ?2, {columns} FROM {table} WHERE repo = ?1 AND ledger = ?3"
                 );
                 tx.execute(&sql, [repo, ledger, parent])?;
+            }
+            Ok(())
+        })
+    }
+
+    pub fn remove_ledger(&self, repo: &str, ledger: &str) -> Result<()> {
+        self.0.cache.write(|tx| {
+            for table in ["ledgers", "entries", "latest"] {
+                tx.execute(
+                    &format!("DELETE FROM {table} WHERE repo = ? AND ledger = ?"),
+                    [repo, ledger],
+                )?;
             }
             Ok(())
         })

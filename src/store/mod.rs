@@ -24,7 +24,7 @@ pub use chunks::{ChunkRef, Chunks, IndexCounts, IndexedFile};
 use database::Database;
 pub use dismissals::Dismissal;
 pub use jobs::Job;
-pub use ledger::Entry;
+pub use ledger::{Entry, SeenIn};
 pub use notes::Note;
 pub use results::{Read, Recheck, UnitResult};
 pub use spend::{Payer, Standing};

@@ -20,6 +20,9 @@ fn a_lens_that_is_off_closes_nothing_and_going_back_costs_nothing() {
     }
     assert_eq!(model.reviews().len(), 2);
     assert!(!model.reviews()[1].prompt.contains(TITLE));
+    sandbox.git(&["mv", "stats.py", "moved.py"]);
+    sandbox.review_json(&["--lens=license", "--fresh"]);
+    assert_eq!(sandbox.review_json(&["--lens=default,secrets"])["usage"]["requests"], 0);
 }
 
 #[test]
@@ -53,6 +56,49 @@ fn a_quote_in_a_unit_that_was_reviewed_before_has_its_place_and_goes_with_it() {
     sandbox.run(&["restore"]).exits(0);
     sandbox.write("stats.py", SAFE);
     assert_eq!((states(&sandbox.review_json(&[])), model.count()), (vec![], 3));
+}
+
+#[test]
+fn a_quote_from_another_request_is_closed_by_its_own_units_review() {
+    let model = ScriptedModel::start(|seen| match seen.prompt.contains("mean([])") {
+        _ if seen.is_verification() => Reply::keep(1),
+        true => Reply::findings([division()]),
+        false => Reply::clean(),
+    });
+    let sandbox = flawed_stats(&model);
+    sandbox.run(&["review"]).exits(0);
+    sandbox.write("use.py", "print(mean([]))\n");
+    sandbox.run(&["review"]).exits(1);
+    sandbox.write("stats.py", flawed().replace("count = len(values)", "assert values"));
+    sandbox.run(&["review"]).exits(0);
+    assert!(model.reviews()[2].prompt.contains(TITLE));
+}
+
+#[test]
+fn a_dismissal_of_a_quote_outside_the_change_holds_once_that_is_changed() {
+    let model = ScriptedModel::start(|seen| match seen.is_verification() {
+        true => Reply::keep(1),
+        false => Reply::findings([division()]),
+    });
+    let mut sandbox = Sandbox::with_base(&[("stats.py", &flawed())]);
+    model.connect(&mut sandbox);
+    sandbox.write("use.py", "print(mean([]))\n");
+    sandbox.run(&["dismiss", &first_id(&sandbox.review_json(&[]))]).exits(0);
+    sandbox.write("stats.py", flawed().replace("sum(values)", "sum(values) + 0"));
+    assert_eq!(states(&sandbox.review_json(&[])), ["dismissed"]);
+}
+
+#[test]
+fn a_closed_finding_is_not_fixed_where_its_quote_stands_in_other_code() {
+    let model = ScriptedModel::start(|seen| match seen.prompt.contains("assert") {
+        true => Reply::clean(),
+        false => Reply::reporting(seen, &[division()]),
+    });
+    let sandbox = flawed_stats(&model);
+    let id = first_id(&sandbox.review_json(&[]));
+    sandbox.write("stats.py", flawed().replace("count = len(values)", "assert values"));
+    sandbox.run(&["review"]).exits(0);
+    sandbox.run(&["fix", &id]).exits(2).warns("not open");
 }
 
 #[test]
@@ -147,10 +193,12 @@ fn a_renamed_branch_keeps_its_base_and_a_reused_name_starts_anew() {
     assert!(!sandbox.run(&["base", "--reset"]).stdout.starts_with("dev"));
 
     sandbox.commit("Simplify");
+    sandbox.run(&["base", "dev"]).exits(0);
     sandbox.run(&["review"]).exits(1);
     sandbox.git(&["checkout", "-q", "main"]);
     sandbox.git(&["branch", "-D", "renamed"]);
     sandbox.git(&["checkout", "-q", "-b", "renamed"]);
+    sandbox.run(&["base"]).prints("main (");
     assert_eq!(states(&sandbox.review_json(&[])), [""; 0]);
 }
 

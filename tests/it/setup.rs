@@ -203,3 +203,37 @@ fn a_teams_files_are_read_as_people_write_them() {
     sandbox.write(".sidelong/config.toml", "\nverify\u{a0}= false\n");
     sandbox.run(&["review"]).exits(2).warns("line 2").warns("U+00A0");
 }
+
+#[test]
+fn setup_leaves_a_neovim_file_of_the_users_own() {
+    let mut sandbox = Sandbox::new();
+    let (data, own) = (sandbox.dir().join("data"), "return { cmd = { 'mine' } }\n");
+    sandbox.set_env("XDG_DATA_HOME", &data).set_env("LOCALAPPDATA", &data);
+    let file =
+        format!("../data/nvim{}/site/lsp/sidelong.lua", if cfg!(windows) { "-data" } else { "" });
+    sandbox.write(&file, own);
+    sandbox.run(&["setup", "nvim", "--yes"]).exits(2).warns("your own");
+    sandbox.run(&["setup", "nvim", "--undo", "--yes"]).exits(0);
+    assert_eq!(sandbox.read(&file), own);
+}
+
+#[test]
+fn flags_add_up_on_both_sides_of_the_command() {
+    let model = ScriptedModel::reporting([]);
+    let sandbox = stats(&model);
+    ["a.py", "b.py", "c.py", "d.py", "review"]
+        .iter()
+        .for_each(|name| sandbox.write(name, "x = 1\n"));
+    let before =
+        ["--exclude", "review", "--set=provider=none", "--exclude={a,b}.py", "--model=one"];
+    let after = [
+        "--set=exclude=c.py",
+        "--model=two",
+        "--debounce-ms=1",
+        "--debounce-ms=2",
+        "--format=json",
+    ];
+    let report = sandbox.run(&[&before[..], &["review"], &after].concat()).exits(0).json();
+    let kept = column(&report["files"], "reason").into_iter().filter(|it| *it == "checks only");
+    assert_eq!((kept.count(), model.count()), (1, 0));
+}

@@ -54,6 +54,8 @@ def test_given_settings_join_those_that_the_file_has(tmp_path):
     flags = "--provider openai --model b --set lenses=security,secrets --set tag=sec"
     assert f"sidelong pr --forge gitea {flags}\n" in box.read(FILES["gitea"])
     box.run("sidelong", "workflow", "gitea", "--check")
+    box.run("sidelong", "workflow", "gitea", "--model=", "--set=api_key=private")
+    assert "--model" not in box.read(FILES["gitea"]) and "private" not in box.read(FILES["gitea"])
 
 
 def test_a_value_that_a_shell_would_read_is_refused(tmp_path):

@@ -28,9 +28,9 @@ fn file() -> Result<PathBuf> {
 }
 
 pub fn is_set_up() -> bool {
-    file()
-        .and_then(|file| read_text(&file))
-        .is_ok_and(|text| text.contains("language-server.sidelong"))
+    let text = file().and_then(|file| read_text(&file)).unwrap_or_default();
+    let mut document: DocumentMut = Source::new(&text).as_str().parse().unwrap_or_default();
+    languages(&mut document).is_ok_and(|all| all.iter().any(|it| servers_of(it).any(is_ours)))
 }
 
 pub async fn steps(is_undo: bool) -> Result<Vec<Step>> {
@@ -109,13 +109,22 @@ fn has_mark(language: &Table, key: &str, mark: &str) -> bool {
     language.get(key).and_then(|it| it.as_value()?.decor().suffix()?.as_str()) == Some(mark)
 }
 
+fn servers_of(language: &Table) -> impl Iterator<Item = &Value> {
+    language.get(SERVERS).and_then(Item::as_array).into_iter().flatten()
+}
+
+/// Setup puts ours last, so one after it is the user's.
+fn has_our_list(language: &Table) -> bool {
+    has_mark(language, SERVERS, MARK) && servers_of(language).last().is_some_and(is_ours)
+}
+
 /// Whether setup wrote the table, and the user has added nothing to it.
 fn is_all_ours(language: &Table) -> bool {
     let has_comment =
         language.decor().prefix().and_then(|it| it.as_str()).is_some_and(|it| it.contains('#'));
     let is_bare = match language.len() {
         1 => has_mark(language, "name", ORDER_MARK),
-        2 => has_mark(language, SERVERS, MARK),
+        2 => has_our_list(language),
         _ => false,
     };
     is_bare && !has_comment
@@ -167,17 +176,22 @@ fn add(document: &mut DocumentMut, present: Vec<(String, Vec<String>)>) -> Resul
 }
 
 fn remove(document: &mut DocumentMut) {
-    document
-        .get_mut("language-server")
-        .and_then(Item::as_table_like_mut)
-        .and_then(|servers| servers.remove(NAME));
+    let is_plain = |entry: &Item| {
+        entry.as_table_like().is_some_and(|it| it.len() == 2)
+            && entry.get("command").and_then(Item::as_str) == Some(NAME)
+    };
+    if let Some(servers) = document.get_mut("language-server").and_then(Item::as_table_like_mut)
+        && servers.get(NAME).is_some_and(is_plain)
+    {
+        servers.remove(NAME);
+    }
     let Some(languages) = document.get_mut("language").and_then(Item::as_array_of_tables_mut)
     else {
         return;
     };
     languages.retain(|table| !is_all_ours(table));
     for table in languages.iter_mut() {
-        if has_mark(table, SERVERS, MARK) {
+        if has_our_list(table) {
             table.remove(SERVERS);
         }
         table
@@ -185,5 +199,32 @@ fn remove(document: &mut DocumentMut) {
             .and_then(Item::as_array_mut)
             .into_iter()
             .for_each(|list| list.retain(|it| !is_ours(it)));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn undoing_keeps_what_the_user_wrote() {
+        let own = "[language-server.sidelong]\ncommand = '/opt/sidelong'\nargs = ['lsp']\n";
+        let mut document: DocumentMut = own.parse().unwrap();
+        add(
+            &mut document,
+            ["c", "go"].map(|name| (name.into(), vec![format!("{name}-ls")])).into(),
+        )
+        .unwrap();
+        let edited =
+            document.to_string().replace(r#""c-ls", "sidelong""#, r#""c-ls", "sidelong", "mine""#);
+        let mut document = edited.parse().unwrap();
+        remove(&mut document);
+        let text = document.to_string();
+        assert!(
+            text.starts_with(own)
+                && text.contains(r#"["c-ls", "mine"]"#)
+                && !text.contains("go-ls"),
+            "{text}"
+        );
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::{Step, data_dir, read_text};
 use crate::config::variable;
@@ -21,6 +21,8 @@ const FILES: [(&str, &str); 5] = plugin_files![
     "doc/sidelong.txt"
 ];
 
+const MARK: &str = "-- Written by `sidelong setup nvim`, which may replace it.\n";
+
 fn site() -> Result<PathBuf> {
     let name = variable("NVIM_APPNAME").unwrap_or("nvim".into())
         + if cfg!(windows) { "-data" } else { "" };
@@ -33,11 +35,22 @@ pub fn is_set_up() -> bool {
 
 pub fn steps(is_undo: bool) -> Result<Vec<Step>> {
     let site = site()?;
-    let step = |(name, text): (&str, &str)| match is_undo {
-        true => Step::Remove(site.join(name)),
-        false => Step::Write(site.join(name), text.into()),
-    };
-    let mut steps = Vec::from(FILES.map(step));
+    let mut steps = Vec::new();
+    for (name, text) in FILES {
+        let (file, mark) = (site.join(name), if name.ends_with(".lua") { MARK } else { "" });
+        let present = read_text(&file)?;
+        let is_ours =
+            !file.is_symlink() && (present.is_empty() || present == text || present.contains(mark));
+        ensure!(
+            is_ours || is_undo,
+            "{} is your own, and is left as it is. Move it away first",
+            file.display()
+        );
+        steps.extend(is_ours.then(|| match is_undo {
+            true => Step::Remove(file),
+            false => Step::Write(file, [mark, text].concat().into()),
+        }));
+    }
     if is_undo {
         steps.push(without_our_tags(site.join("doc").join("tags"))?);
     }
