@@ -27,7 +27,6 @@ struct Fix {
     placed: Placed,
     /// The edits of files that are not open, whose text only the disk knows.
     closed: Vec<(Url, Source)>,
-    is_new: bool,
 }
 
 fn command(title: String, kind: CodeActionKind, name: &str, arguments: Vec<Value>) -> CodeAction {
@@ -108,17 +107,21 @@ impl Server {
             });
         }
         (self.active, self.under_cursor) = (Some(root), first);
-        offers.iter_mut().flat_map(|offer| &mut offer.fix).for_each(|fix| self.note_offered(fix));
+        offers.iter().flat_map(|offer| &offer.fix).for_each(|fix| self.expect(fix));
         offers
     }
 
-    /// Zed asks at each move of the cursor, and preparing for a fix is work.
-    fn note_offered(&mut self, fix: &mut Fix) {
-        let text = fix.placed.fix.iter().map(|edit| edit.spot.source.clone()).collect();
-        fix.is_new = self
-            .offered
-            .insert(fix.placed.finding.id.clone(), text)
-            .is_none_or(|old| old.iter().ne(fix.placed.fix.iter().map(|it| &it.spot.source)));
+    /// Once for each text, since Zed asks at each move of the cursor. It starts here and not with
+    /// the answer, which the editor may cancel.
+    fn expect(&mut self, Fix { view, placed, .. }: &Fix) {
+        let texts: Vec<_> = placed.fix.iter().map(|edit| edit.spot.source.clone()).collect();
+        if self.offered.insert(placed.finding.id.clone(), texts.clone()) == Some(texts) {
+            return;
+        }
+        let (view, placed) = (view.clone(), placed.clone());
+        tokio::task::spawn_blocking(move || {
+            view.expect_fix(&placed).inspect_err(|error| tracing::warn!("{error:#}"))
+        });
         let shown = |id: &String| {
             self.repos
                 .values()
@@ -126,9 +129,7 @@ impl Server {
                 .flat_map(|it| open_findings(it))
                 .any(|it| it.finding.id == *id)
         };
-        if fix.is_new {
-            self.offered.retain(|id, _| shown(id));
-        }
+        self.offered.retain(|id, _| shown(id));
     }
 
     fn offers_for(&self, repo: &Repo, placed: &Placed, range: Range) -> Vec<Offer> {
@@ -144,7 +145,7 @@ impl Server {
                     is_preferred: Some(true),
                     ..CodeAction::default()
                 },
-                fix: Some(Fix { view, placed: placed.clone(), closed, is_new: true }),
+                fix: Some(Fix { view, placed: placed.clone(), closed }),
             });
         let commands =
             [("Dismiss", "dismiss"), ("Dismiss for the team", "suppress"), ("Explain", "explain")];
@@ -202,11 +203,11 @@ impl Server {
     }
 }
 
-/// Drops the fixes that a closed file has outdated, and has the engine expect the others.
+/// Drops the fixes that a closed file has outdated.
 pub async fn confirm(offers: Vec<Offer>) -> CodeActionResponse {
     let mut actions = Vec::new();
     for Offer { mut action, fix } in offers {
-        if let Some(Fix { view, placed, closed, is_new }) = fix {
+        if let Some(Fix { closed, .. }) = fix {
             for (uri, reviewed) in closed {
                 let bytes =
                     tokio::fs::read(path_of(&uri).unwrap_or_default()).await.unwrap_or_default();
@@ -225,11 +226,6 @@ pub async fn confirm(offers: Vec<Offer>) -> CodeActionResponse {
             }
             if action.edit.is_none() {
                 continue;
-            }
-            if is_new {
-                tokio::task::spawn_blocking(move || {
-                    view.expect_fix(&placed).inspect_err(|error| tracing::warn!("{error:#}"))
-                });
             }
         }
         actions.push(action.into());

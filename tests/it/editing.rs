@@ -387,3 +387,23 @@ fn after_any_edits_the_texts_agree_and_every_diagnostic_covers_its_quote() {
         outcome.unwrap();
     }
 }
+
+#[test]
+fn a_fix_costs_nothing_although_the_first_request_for_it_was_cancelled() {
+    let model = ScriptedModel::reporting([division()]);
+    let sandbox = flawed_stats(&model);
+    let mut editor = Editor::start(&sandbox);
+    editor.open("stats.py", &flawed());
+    let shown = editor.until_shown("stats.py", 1).remove(0);
+    let params = json!({"textDocument": {"uri": editor.uri("stats.py")}, "range": shown["range"], "context": {"diagnostics": []}});
+    for id in 900..920 {
+        let request = json!({"jsonrpc": "2.0", "id": id, "method": "textDocument/codeAction", "params": params});
+        editor.send_body(&request.to_string());
+        editor.notify("$/cancelRequest", json!({"id": id}));
+    }
+    editor.idle(1000);
+    editor.act("stats.py", &shown, "Fix:");
+    editor.until_shown("stats.py", 0);
+    editor.idle(1500);
+    assert_eq!(model.count(), 2);
+}
