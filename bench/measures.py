@@ -71,13 +71,14 @@ def mark(editor: Editor, function: int) -> None:
     editor.edit("small.py", (line, 8), (line, 9), f"risky(9_{function})")
 
 
-def round_trips(editor: Editor, script: Script) -> Figures:
+def round_trips(editor: Editor, script: Script, first: int, shown_before: int) -> Figures:
+    """Each of 15 edits, from the function `first` on, gets one more finding."""
     to_request, to_diagnostic = [], []
     for n in range(15):
         script.asked.clear()
         typed = now()
-        mark(editor, 60 + n)
-        shown = editor.until_published("small.py", count=FINDINGS + ROUNDS + 1 + n)
+        mark(editor, first + n)
+        shown = editor.until_published("small.py", count=shown_before + 1 + n)
         to_request.append(script.asked[0] - typed - DEBOUNCE)
         to_diagnostic.append(shown - script.answered[-1])
         time.sleep(0.5)

@@ -5,6 +5,7 @@ Usage: python3 bench/run.py [--repository DIR] [--plot FILE]. Needs Linux, ripgr
 
 import argparse
 import os
+import shutil
 import sys
 import tempfile
 import time
@@ -29,6 +30,14 @@ def show(figures: Figures) -> None:
 
 
 def measure(sandbox: Sandbox, script: Script) -> Curves:
+    with Editor(sandbox) as editor:
+        editor.open("small.py")
+        measures.mark(editor, 150)
+        editor.until_published("small.py", count=1)
+        editor.until_quiet()
+        show(measures.round_trips(editor, script, 160, 1))
+    # So that the index is built again while requests are timed.
+    shutil.rmtree(sandbox.home / ".local/state/sidelong")
     for name, functions in FILES.items():
         sandbox.write(name, module(functions, FINDINGS))
     for name in FILES:
@@ -46,7 +55,8 @@ def measure(sandbox: Sandbox, script: Script) -> Curves:
         show({f"keystroke p99, {name}": measures.p99(times) for name, times in curves.items()})
         show(measures.requests(editor))
         editor.until_quiet()
-        show(measures.round_trips(editor, script))
+        crowded = measures.round_trips(editor, script, 60, FINDINGS + measures.ROUNDS)
+        show({f"{name}, 110 open": value for name, value in crowded.items()})
         show(measures.footprint(editor, sandbox))
     show(measures.grep(sandbox, script))
     return curves
@@ -80,10 +90,10 @@ def main() -> None:
         print(args.repository or f"{size:,} files", "(times in ms)")
         with tempfile.TemporaryDirectory() as folder:
             curves = measure(repository(folder, script, base, size, args.repository), script)
-    print("One file of 5,000 lines and 100 findings, against a larger one")
-    show(measures.scaling(script))
     if args.plot:
         plot(curves, args.plot)
+    print("One file of 5,000 lines and 100 findings, against a larger one")
+    show(measures.scaling(script))
 
 
 if __name__ == "__main__":

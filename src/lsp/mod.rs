@@ -61,7 +61,7 @@ impl Queue {
     ) {
         let queue = self.clone();
         tokio::task::spawn_blocking(move || {
-            let result = work();
+            let result = footprint::giving_way(work);
             queue.push(|server| then(server, result));
         });
     }

@@ -229,7 +229,7 @@ fn start_indexing(repo: &mut Repo) {
             since = std::time::Instant::now();
             !stop.is_cancelled()
         };
-        if let Err(error) = index.update(&snapshot, &mut rest) {
+        if let Err(error) = super::footprint::giving_way(|| index.update(&snapshot, &mut rest)) {
             tracing::warn!("cannot build the conventions index: {error:#}");
         }
         super::footprint::give_memory_back();
