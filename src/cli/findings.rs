@@ -39,14 +39,10 @@ pub fn fix(context: &Context, ids: &[String], all: bool) -> Result<u8> {
         };
         let twin =
             || view.findings.iter().filter(is_it).find(|it| all && !it.fix.is_empty()).cloned();
-        let placed = view.find(&finding.id).ok().filter(|it| it.state == State::Open).or_else(twin);
-        let placed = placed.unwrap_or_else(|| {
-            view.find(&finding.id).unwrap_or(Placed::nowhere(
-                finding.clone(),
-                State::Outdated,
-                None,
-            ))
-        });
+        let found = view
+            .find(&finding.id)
+            .unwrap_or_else(|_| Placed::nowhere(finding.clone(), State::Outdated, None));
+        let placed = if found.state == State::Open { found } else { twin().unwrap_or(found) };
         // An earlier fix may have rewritten its text.
         let is_overtaken = all && (placed.state != State::Open || placed.fix.is_empty());
         match check_open(&placed).and_then(|()| view.apply_fix(&placed)) {

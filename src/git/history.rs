@@ -12,6 +12,11 @@ pub struct Remote {
     pub url: String,
 }
 
+/// The old name, if this line of a reflog is a rename.
+fn renamed_from(subject: &str) -> Option<&str> {
+    Some(subject.strip_prefix("Branch: renamed refs/heads/")?.split_once(" to ")?.0)
+}
+
 impl Repository {
     /// The subjects of the newest commits after `base`, oldest first.
     pub fn subjects(&self, base: Option<&str>, head: &str) -> Vec<String> {
@@ -48,19 +53,17 @@ impl Repository {
 
     /// The latest first.
     pub fn old_names(&self, branch: &str) -> Vec<String> {
-        let old = |line: &String| {
-            Some(line.strip_prefix("Branch: renamed refs/heads/")?.split_once(" to ")?.0.into())
-        };
-        self.reflog(&format!("refs/heads/{branch}"), "%gs").iter().filter_map(old).collect()
+        let subjects = self.reflog(&format!("refs/heads/{branch}"), "%gs");
+        subjects.iter().filter_map(|it| renamed_from(it)).map(String::from).collect()
     }
 
     /// The branch that `branch` was renamed or made from, as far as the reflogs tell.
     pub fn parent_branch(&self, branch: &str) -> Option<String> {
         let own = self.reflog(&format!("refs/heads/{branch}"), "%gs");
         let created = own.iter().find_map(|line| line.strip_prefix("branch: Created from "));
-        let created = created.filter(|name| *name != "HEAD").map(String::from);
-        if let Some(name) = self.old_names(branch).into_iter().next().or(created) {
-            return Some(name);
+        let renamed = own.iter().find_map(|line| renamed_from(line));
+        if let Some(name) = renamed.or(created.filter(|name| *name != "HEAD")) {
+            return Some(name.into());
         }
         let (moves, ending) = (self.reflog("HEAD", "%gs"), format!(" to {branch}"));
         let mut oldest_first = moves.iter().rev();

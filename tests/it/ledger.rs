@@ -37,8 +37,8 @@ fn a_cache_of_the_first_format_keeps_its_results() {
     assert_eq!((states(&sandbox.review_json(&[])), model.count()), (vec!["open"], 2));
 }
 
-#[test]
-fn a_quote_in_a_unit_that_was_reviewed_before_has_its_place_and_goes_with_it() {
+/// `stats.py` was reviewed as clean. The review of its new caller will report `division` in it.
+fn with_a_later_caller() -> (ScriptedModel, Sandbox) {
     let model = ScriptedModel::start(|seen| match seen.prompt.contains("mean([])") {
         _ if seen.is_verification() => Reply::keep(1),
         true => Reply::findings([division()]),
@@ -47,6 +47,12 @@ fn a_quote_in_a_unit_that_was_reviewed_before_has_its_place_and_goes_with_it() {
     let sandbox = flawed_stats(&model);
     sandbox.run(&["review"]).exits(0);
     sandbox.write("use.py", "print(mean([]))\n");
+    (model, sandbox)
+}
+
+#[test]
+fn a_quote_in_a_unit_that_was_reviewed_before_has_its_place_and_goes_with_it() {
+    let (model, sandbox) = with_a_later_caller();
     let report = sandbox.review_json(&[]);
     let found = &report["findings"][0];
     assert_eq!((&found["path"], &found["start_line"]), (&json!("stats.py"), &json!(4)));
@@ -60,14 +66,7 @@ fn a_quote_in_a_unit_that_was_reviewed_before_has_its_place_and_goes_with_it() {
 
 #[test]
 fn a_quote_from_another_request_is_closed_by_its_own_units_review() {
-    let model = ScriptedModel::start(|seen| match seen.prompt.contains("mean([])") {
-        _ if seen.is_verification() => Reply::keep(1),
-        true => Reply::findings([division()]),
-        false => Reply::clean(),
-    });
-    let sandbox = flawed_stats(&model);
-    sandbox.run(&["review"]).exits(0);
-    sandbox.write("use.py", "print(mean([]))\n");
+    let (model, sandbox) = with_a_later_caller();
     sandbox.run(&["review"]).exits(1);
     sandbox.write("stats.py", flawed().replace("count = len(values)", "assert values"));
     sandbox.run(&["review"]).exits(0);
