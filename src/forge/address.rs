@@ -188,11 +188,12 @@ impl Address {
             )
         } else if has("GITLAB_CI") {
             let repo = variable("CI_MERGE_REQUEST_PROJECT_PATH").or(variable("CI_PROJECT_PATH"))?;
+            let number = variable("CI_MERGE_REQUEST_IID").or_else(|| open_merge_request(&repo));
             (
                 ForgeKind::Gitlab,
                 variable("CI_API_V4_URL").or(variable("CI_SERVER_URL"))?,
                 repo,
-                variable("CI_MERGE_REQUEST_IID"),
+                number,
             )
         } else if has("BITBUCKET_REPO_FULL_NAME") {
             (
@@ -273,6 +274,12 @@ impl Address {
     pub fn has_unique_names(&self) -> bool {
         !matches!(self.kind, ForgeKind::Bitbucket | ForgeKind::Azure)
     }
+}
+
+/// A branch pipeline lists its branch's merge requests, as `group/project!7,other/project!3`.
+fn open_merge_request(repo: &str) -> Option<String> {
+    let (listed, prefix) = (variable("CI_OPEN_MERGE_REQUESTS")?, format!("{repo}!"));
+    listed.split(',').find_map(|reference| reference.strip_prefix(&prefix)).map(String::from)
 }
 
 /// Asks a host that does not say what it is. No token goes with this.

@@ -476,6 +476,16 @@ def test_a_ci_job_finds_its_pull_request_and_gets_outputs(forge, team, tmp_path)
     assert TITLE in Path(files["GITHUB_STEP_SUMMARY"]).read_text()
 
 
+@only(GitLab)
+def test_a_job_in_a_branch_pipeline_finds_its_merge_request_and_adds_no_status(forge, team):
+    team.push({"stats.py": FLAWED})
+    env = {name: value for name, value in forge.ci(None).items() if "MERGE_REQUEST" not in name}
+    env["CI_PROJECT_PATH"] = "team/project"
+    env["CI_OPEN_MERGE_REQUESTS"] = "team/project-upstream!3,team/project!7"
+    team.runner("pr", env=env)
+    assert len(forge.inline()) == 1 and forge.statuses == []
+
+
 def test_a_missing_or_wrong_token_is_named(forge, team):
     team.push({"stats.py": FLAWED})
     team.box.write("../bin/gh", "#!/bin/sh\nexit 1\n")

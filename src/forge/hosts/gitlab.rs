@@ -6,9 +6,10 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{encoded, list, place, text, user};
+use crate::config::{Settings, variable};
 use crate::finding::Side;
 use crate::forge::api::{Api, unless};
-use crate::forge::{CheckState, Comment, Forge, Inline, PullRequest, User};
+use crate::forge::{Address, CheckState, Comment, Forge, Inline, PullRequest, User};
 
 const PAGE: &str = "per_page=100";
 const DEVELOPER: u64 = 30;
@@ -17,6 +18,14 @@ pub struct GitLab {
     pub api: Api,
     pub graphql: String,
     pub repo: String,
+    /// The merge request in whose pipeline we are a job.
+    pub job_of: Option<u64>,
+}
+
+pub fn job_of(address: &Address, settings: &Settings) -> Option<u64> {
+    variable("GITLAB_CI")?;
+    let (of_job, number) = Address::of_ci(settings)?;
+    number.filter(|_| of_job.repo == address.repo)
 }
 
 impl GitLab {
@@ -214,6 +223,11 @@ impl Forge for GitLab {
         state: CheckState,
         text: &str,
     ) -> Result<()> {
+        // The job is the status. Another one could make a pipeline that has no tests in it, and
+        // would run for ever if the job were cancelled.
+        if self.job_of == Some(pr.number) {
+            return Ok(());
+        }
         let state = ["running", "success", "failed", "failed"][state as usize];
         let status =
             json!({"state": state, "name": name, "description": crate::text::clip(text, 250)});

@@ -48,6 +48,7 @@ pub(super) fn connect(
                 api,
                 graphql: format!("{root}/api/graphql"),
                 repo: address.repo.clone(),
+                job_of: gitlab::job_of(address, settings),
             })
         }
         ForgeKind::Bitbucket => {
