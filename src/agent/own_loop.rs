@@ -35,8 +35,9 @@ impl Reviewer for OwnLoop {
         let client = &*self.0;
         let can_call = || async { Ok(client.limits(&task.model).await?.tool_calls != Some(false)) };
         let room = client.prompt_room(client.limits(&task.model).await?).unwrap_or(usize::MAX);
-        let run =
-            |conversation| Run { client, task, tools, meter, check, conversation, room }.finish();
+        let run = |conversation| {
+            Dialogue { client, task, tools, meter, check, conversation, room }.finish()
+        };
 
         let mut specs = if task.steps > 0 { tools.specs() } else { Vec::new() };
         specs.push(task.submit.clone());
@@ -79,7 +80,7 @@ async fn without_tools(task: &Task, tools: &Toolbox, room: usize) -> Conversatio
     }
 }
 
-struct Run<'a> {
+struct Dialogue<'a> {
     client: &'a Client,
     task: &'a Task,
     tools: &'a Toolbox,
@@ -90,7 +91,7 @@ struct Run<'a> {
     room: usize,
 }
 
-impl Run<'_> {
+impl Dialogue<'_> {
     async fn finish(mut self) -> Result<Vec<Value>, Failure> {
         let submit = &self.task.submit.name;
         let (mut steps, mut spent, mut made) = (0, 0, Vec::new());

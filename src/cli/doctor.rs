@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::args::Editor;
 use super::{BAD_INPUT, Context, PASSED, init};
 use crate::config::{self, Loaded, Provider};
+use crate::model::has_prices;
 use crate::process::find_program;
 use crate::report::{one_line, words};
 use crate::review::{Basis, Engine, Subject};
@@ -55,6 +56,10 @@ pub async fn doctor(context: &Context) -> Result<u8> {
             }
             Err(error) => found.fault("provider", &format!("{error:#}")),
         },
+    }
+
+    if !has_prices(&loaded.settings) {
+        found.note("budget", words::PRICE_UNKNOWN);
     }
 
     if find_program("sidelong").is_none() {

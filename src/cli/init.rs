@@ -10,7 +10,7 @@ use super::args::{Editor, SetupArgs};
 use super::{Context, setup};
 use crate::agent::{Agent, program_name};
 use crate::config::{self, Provider, Settings, variable};
-use crate::model::{Endpoint, local_models, usual_key_variables};
+use crate::model::{Endpoint, has_prices, local_models, usual_key_variables};
 use crate::process::find_program;
 use crate::report::words;
 use crate::review::Engine;
@@ -180,12 +180,16 @@ fn what_leaves(settings: &Settings) -> String {
             format!("to {}", url.map_or("the provider".into(), |url| crate::http::origin(&url)))
         }
     };
+    let tokens = words::number(settings.daily_token_budget);
+    let cap = if has_prices(settings) {
+        format!("{tokens} uncached tokens or {} a day", words::dollars(settings.daily_usd_budget))
+    } else {
+        format!("{tokens} uncached tokens a day. {}", words::PRICE_UNKNOWN)
+    };
     format!(
         "Your changed code, the files that the reviewer reads, your rule files and commit subjects will go {to}.\n\
          Recognised secrets are masked, and ignored and credential files are never sent.\n\
-         Spending stops at {} uncached tokens or {} a day.",
-        words::number(settings.daily_token_budget),
-        words::dollars(settings.daily_usd_budget)
+         Spending stops at {cap}."
     )
 }
 

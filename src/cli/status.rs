@@ -4,8 +4,10 @@ use anyhow::{Result, ensure};
 
 use super::Context;
 use super::terminal::table;
+use crate::config::Settings;
 use crate::finding::Usage;
 use crate::git::Base;
+use crate::model::has_prices;
 use crate::report::words;
 use crate::review::Tally;
 
@@ -15,21 +17,30 @@ fn described(base: &Base) -> String {
     words::base(base) + &nearer.unwrap_or_default()
 }
 
+fn budget(today: &Usage, settings: &Settings) -> String {
+    let tokens = format!(
+        "{} of {} uncached tokens",
+        words::number(today.uncached_tokens()),
+        words::number(settings.daily_token_budget)
+    );
+    if !has_prices(settings) {
+        return format!("{tokens}. {}", words::PRICE_UNKNOWN);
+    }
+    let spent = words::dollars(today.cost_usd.unwrap_or(0.0));
+    format!("{tokens}, {spent} of {}", words::dollars(settings.daily_usd_budget))
+}
+
 pub fn status(context: &Context) -> Result<()> {
     let view = context.view()?;
     let (project, ledger) = (view.project(), &view.basis.ledger);
     let (store, settings, review) =
         (project.store(), &project.settings, view.report(&Tally::default()));
+    if let Err(error) = store.settle_abandoned() {
+        tracing::debug!("the spending of killed processes may be missing: {error:#}");
+    }
     let (today, by_lens) = (store.spent_today()?, store.spent_on_branch(&project.id, ledger)?);
     let mut on_branch = Usage::default();
     by_lens.iter().for_each(|(_, usage)| on_branch += *usage);
-    let budget = format!(
-        "{} of {} uncached tokens, {} of {}",
-        words::number(today.uncached_tokens()),
-        words::number(settings.daily_token_budget),
-        words::dollars(today.cost_usd.unwrap_or(0.0)),
-        words::dollars(settings.daily_usd_budget)
-    );
     let closed =
         words::closed(&review).map(|closed| format!(" Also {closed}.")).unwrap_or_default();
     let rows = [
@@ -46,7 +57,7 @@ pub fn status(context: &Context) -> Result<()> {
         ),
         ("Findings", words::tally(&review) + &closed),
         ("Today", words::usage(&today)),
-        ("Budget", budget),
+        ("Budget", budget(&today, settings)),
         ("This branch", words::usage(&on_branch)),
     ];
     let mut rows: Vec<_> = rows.map(|(label, text)| (label.to_string(), text)).into();

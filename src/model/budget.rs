@@ -1,5 +1,6 @@
 //! Reserves the most that a request can cost before it is sent, so that no budget is overshot.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp, Zoned};
@@ -8,7 +9,8 @@ use super::catalog::Tariff;
 use super::{Meter, Tokens};
 use crate::config::Settings;
 use crate::finding::{Failure, FailureKind, Usage};
-use crate::store::{Standing, Store};
+use crate::http;
+use crate::store::{RunningRequest, Standing, Store};
 
 const BACKGROUND_SHARE: f64 = 0.8;
 /// A request is not worth sending with less room for its reply.
@@ -17,6 +19,7 @@ const LEAST_OUTPUT: u64 = 1024;
 pub struct Need<'a> {
     pub settings: &'a Settings,
     pub meter: &'a Meter,
+    pub notify: &'a (dyn Fn(String) + Sync),
     pub tariff: Tariff,
     pub input: u64,
     pub output: u64,
@@ -30,13 +33,15 @@ enum NotYet {
     Spent(Failure),
 }
 
-/// Dropped unsettled, as when a review is cancelled, it charges the prompt.
+/// Dropped unsettled, as when a review is cancelled, it charges the prompt and the output so far.
 pub struct Reservation {
     store: Store,
     meter: Meter,
     tariff: Tariff,
-    row: i64,
-    spent: Tokens,
+    running: RunningRequest,
+    input: u64,
+    streamed: AtomicU64,
+    settled: Option<Tokens>,
     pub max_output: u32,
     /// The budget that lowered `max_output`.
     pub squeezed_by: Option<Failure>,
@@ -44,25 +49,40 @@ pub struct Reservation {
 
 impl Reservation {
     pub fn settle(mut self, tokens: Tokens) {
-        self.spent = tokens;
+        self.settled = Some(tokens);
+    }
+
+    /// Records that `output` tokens have arrived in all.
+    pub(super) fn note_output(&self, output: u64) {
+        let output = output.min(self.max_output.into());
+        if self.streamed.fetch_max(output, Ordering::Relaxed) < output {
+            self.running.note(self.tariff.usage(self.so_far()));
+        }
+    }
+
+    pub(super) fn so_far(&self) -> Tokens {
+        let output = self.streamed.load(Ordering::Relaxed);
+        Tokens { input: self.input, output, ..Tokens::default() }
     }
 }
 
 impl Drop for Reservation {
     fn drop(&mut self) {
-        let usage = self.tariff.usage(self.spent);
+        let usage = self.tariff.usage(self.settled.unwrap_or_else(|| self.so_far()));
         self.meter.add(usage);
-        if let Err(error) = self.store.settle(self.row, usage) {
-            tracing::warn!("a request stays charged at what it reserved: {error:#}");
+        if let Err(error) = self.store.settle(&self.running, usage) {
+            tracing::warn!("a request's cost will be recorded with the next one: {error:#}");
         }
     }
 }
 
 impl Need<'_> {
     pub async fn reserve(&self, store: &Store) -> Result<Reservation, Failure> {
-        let unkept =
-            |cause: String| Failure::of_store(format!("Spending cannot be recorded: {cause}"));
-        store.dir().ok_or_else(|| unkept("the store did not open".into()))?;
+        if store.dir().is_none() {
+            let cause = "Spending cannot be recorded: the store did not open";
+            return Err(Failure::of_store(cause.into()));
+        }
+        let mut attempt = 1;
         let is_run = self.settings.provider.is_program();
         let term_s = self.settings.request_timeout_s * 2;
         loop {
@@ -79,14 +99,33 @@ impl Need<'_> {
                 tightest.replace((output < self.output).then_some(failure));
                 Ok(self.at_most(output.min(self.output)))
             });
-            match decided.map_err(|error| unkept(format!("{error:#}")))? {
-                Ok((row, usage)) => {
+            let decided = match decided {
+                Ok(decided) => decided,
+                // Another process may hold the store for long, and a full disk may be cleared.
+                Err(error) => {
+                    let cause = format!("Spending cannot be recorded: {error:#}");
+                    if attempt >= self.settings.retry_attempts {
+                        let cure = "Review again in a while";
+                        return Err(Failure::new(FailureKind::Unavailable, cause, cure));
+                    }
+                    (self.notify)(format!("{cause}. Retrying"));
+                    tokio::time::sleep(http::backoff(attempt)).await;
+                    attempt += 1;
+                    continue;
+                }
+            };
+            match decided {
+                Ok((running, usage)) => {
+                    running
+                        .note(self.tariff.usage(Tokens { input: self.input, ..Tokens::default() }));
                     return Ok(Reservation {
                         store: store.clone(),
                         meter: self.meter.clone(),
                         tariff: self.tariff,
-                        row,
-                        spent: Tokens { input: self.input, ..Tokens::default() },
+                        running,
+                        input: self.input,
+                        streamed: AtomicU64::new(0),
+                        settled: None,
                         max_output: usage.output_tokens as u32,
                         squeezed_by: tightest.into_inner(),
                     });

@@ -22,6 +22,15 @@ pub fn model_name(settings: &Settings, role: Role) -> String {
     names.into_iter().flatten().map(str::trim).find(|name| !name.is_empty()).unwrap_or("").into()
 }
 
+/// Whether every model in use has a known price, without which no budget in dollars can hold.
+pub fn has_prices(settings: &Settings) -> bool {
+    let is_priced = |role| Tariff::of(settings, &model_name(settings, role)).0.is_some();
+    let roles = [Role::Review, Role::Verify, Role::Light];
+    // An agent program is paid for by a plan.
+    settings.provider == Provider::None
+        || !settings.provider.is_program() && roles.into_iter().all(is_priced)
+}
+
 /// Token counts as a provider bills them.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Tokens {

@@ -10,9 +10,9 @@ use tokio::time::Instant;
 use super::budget::{Need, Reservation};
 use super::catalog::Tariff;
 use super::conversation::Message;
-use super::server::Server;
+use super::server::HttpModel;
 use super::{
-    Answer, Conversation, Ending, Endpoint, Fault, Host, Limits, Meter, Model, Request, Tokens,
+    Completion, Conversation, Ending, Endpoint, Fault, Host, Limits, Meter, Model, Request, Tokens,
     Turn, estimate_tokens,
 };
 use crate::config::{Provider, Settings};
@@ -85,7 +85,7 @@ impl Client {
                 _ => {
                     let endpoint = Endpoint::find(&self.settings).await?;
                     endpoint.key.iter().for_each(|key| self.masks.add_known(key));
-                    Box::new(Server::new(&self.settings, endpoint)?)
+                    Box::new(HttpModel::new(&self.settings, endpoint)?)
                 }
             };
             Ok(model)
@@ -124,7 +124,9 @@ impl Client {
     ) -> Result<Reservation, Failure> {
         self.check_stopped()?;
         let (settings, tariff) = (&*self.settings, Tariff::of(&self.settings, model));
-        let need = Need { settings, meter, tariff, input: input as u64, output: output.into() };
+        let notify = &*self.host.notify;
+        let need =
+            Need { settings, meter, notify, tariff, input: input as u64, output: output.into() };
         need.reserve(&self.store).await
     }
 
@@ -146,7 +148,11 @@ impl Client {
         let attempts = self.settings.retry_attempts.max(1);
         for attempt in 1.. {
             self.wait_for_backoff().await?;
-            let fault = match self.attempt(conversation, meter, limits, input).await {
+            let left =
+                limits.context_tokens.map_or(u32::MAX, |all| all.saturating_sub(input as u32));
+            let wanted = self.settings.max_output_tokens.unwrap_or(DEFAULT_OUTPUT).min(left);
+            let reservation = self.reserve(meter, &conversation.model, input, wanted).await?;
+            let fault = match self.attempt(conversation, reservation, limits).await {
                 Ok(answer) => {
                     conversation.messages.push(Message::Assistant(answer.raw));
                     return Ok(answer.turn);
@@ -201,16 +207,13 @@ impl Client {
     async fn attempt(
         &self,
         conversation: &Conversation,
-        meter: &Meter,
+        mut reservation: Reservation,
         Limits { context_tokens, .. }: Limits,
-        input: usize,
-    ) -> Result<Answer, Fault> {
-        let left = context_tokens.map_or(u32::MAX, |context| context.saturating_sub(input as u32));
-        let wanted = self.settings.max_output_tokens.unwrap_or(DEFAULT_OUTPUT).min(left);
-        let mut reservation = self.reserve(meter, &conversation.model, input, wanted).await?;
+    ) -> Result<Completion, Fault> {
         let (max_output, squeezed_by) = (reservation.max_output, reservation.squeezed_by.take());
         let effort = self.settings.effort.as_deref();
-        let request = Request { conversation, max_output, context_tokens, effort };
+        let on_output = &|tokens| reservation.note_output(tokens);
+        let request = Request { conversation, max_output, context_tokens, effort, on_output };
         let answer = match self.model().await?.answer(&request).await {
             Ok(answer) => answer,
             Err(fault) if fault.is_billed => return Err(fault),
@@ -219,10 +222,18 @@ impl Client {
                 return Err(fault);
             }
         };
+        let (mut tokens, counted) = (answer.tokens, reservation.so_far());
         // A server that reports no usage is still held to the budget.
-        let output = estimate_tokens(&answer.raw.to_string()) as u64;
-        let guess = Tokens { input: input as u64, output, ..answer.tokens };
-        reservation.settle(if answer.tokens.input == 0 { guess } else { answer.tokens });
+        if tokens.input == 0 {
+            tokens.input = counted.input;
+        }
+        // A stream that broke off reports the output that it had at its start, if any.
+        if tokens.output == 0 || answer.ending == Ending::BrokenOff {
+            let whole = estimate_tokens(&answer.raw.to_string()).min(max_output as usize);
+            let guess = if counted.output > 0 { counted.output } else { whole as u64 };
+            tokens.output = tokens.output.max(guess);
+        }
+        reservation.settle(tokens);
 
         let (kind, cause, cure) = match &answer.ending {
             Ending::Done if answer.turn.text.trim().is_empty() && answer.turn.calls.is_empty() => (

@@ -132,7 +132,9 @@ impl Conversation {
     }
 }
 
+pub(super) const BYTES_PER_TOKEN: usize = 3;
+
 /// A count that errs on the high side, since budgets and context sizes rest on it.
 pub fn estimate_tokens(text: &str) -> usize {
-    text.len().div_ceil(3)
+    text.len().div_ceil(BYTES_PER_TOKEN)
 }

@@ -17,7 +17,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde_json::Value;
 
-pub use catalog::{Tokens, model_name};
+pub use catalog::{Tokens, has_prices, model_name};
 pub use client::Client;
 pub use conversation::{Call, CallResult, Conversation, Role, Turn, estimate_tokens};
 pub use endpoint::{Endpoint, usual_key_variables};
@@ -44,7 +44,7 @@ impl Default for Host {
 
 #[async_trait]
 trait Model: Send + Sync {
-    async fn answer(&self, request: &Request<'_>) -> Result<Answer, Fault>;
+    async fn answer(&self, request: &Request<'_>) -> Result<Completion, Fault>;
 
     /// What the server says of `model`, where it says anything.
     async fn limits(&self, model: &str) -> Limits;
@@ -61,10 +61,12 @@ struct Request<'a> {
     max_output: u32,
     context_tokens: Option<u32>,
     effort: Option<&'a str>,
+    /// Is told how many tokens have arrived so far.
+    on_output: &'a (dyn Fn(u64) + Sync),
 }
 
 #[derive(Default)]
-struct Answer {
+struct Completion {
     /// The turn in the provider's format.
     raw: Value,
     turn: Turn,

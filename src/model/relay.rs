@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use futures::future::BoxFuture;
 use serde_json::Value;
 
-use super::{Answer, Fault, Limits, Model, Request, errors, wire};
+use super::{Completion, Fault, Limits, Model, Request, errors, wire};
 use crate::config::Provider;
 use crate::finding::{Failure, FailureKind};
 
@@ -16,7 +16,7 @@ pub struct Relay(pub Arc<dyn Fn(Value) -> BoxFuture<'static, Result<Value, Strin
 
 #[async_trait]
 impl Model for Relay {
-    async fn answer(&self, request: &Request<'_>) -> Result<Answer, Fault> {
+    async fn answer(&self, request: &Request<'_>) -> Result<Completion, Fault> {
         let wire = wire::of(Provider::OpenaiCompatible);
         let reply = self.0(wire.body(request)).await.map_err(|cause| {
             let cause = format!("The editor's model did not answer: {cause}");

@@ -8,8 +8,8 @@ use reqwest::header::HeaderMap;
 use reqwest::{RequestBuilder, Url};
 use serde_json::{Value, json};
 
-use super::wire::{self, Wire};
-use super::{Answer, Endpoint, Fault, Limits, Model, Request, errors};
+use super::wire::{self, OutputCount, Wire};
+use super::{Completion, Endpoint, Fault, Limits, Model, Request, errors};
 use crate::config::{Provider, Settings};
 use crate::finding::{Failure, FailureKind};
 use crate::http;
@@ -33,7 +33,7 @@ const OPTIONAL: [&str; 8] = [
     "prompt_cache_key",
 ];
 
-pub struct Server {
+pub struct HttpModel {
     provider: Provider,
     wire: &'static dyn Wire,
     endpoint: Endpoint,
@@ -43,7 +43,7 @@ pub struct Server {
     refused: DashSet<(String, &'static str)>,
 }
 
-impl Server {
+impl HttpModel {
     pub fn new(settings: &Settings, endpoint: Endpoint) -> Result<Self, Failure> {
         let silence = Duration::from_secs(settings.request_timeout_s);
         let http = http::client(&endpoint.url, silence).map_err(|error| {
@@ -66,12 +66,26 @@ impl Server {
         }
     }
 
-    async fn exchange(&self, url: &Url, body: &Value) -> Result<(u16, HeaderMap, String), Fault> {
+    async fn exchange(
+        &self,
+        url: &Url,
+        body: &Value,
+        on_output: &(dyn Fn(u64) + Sync),
+    ) -> Result<(u16, HeaderMap, String), Fault> {
         let who = http::origin(url);
         let exchange = async {
-            let response = self.signed(self.http.post(url.clone())).json(body).send().await?;
+            let mut response = self.signed(self.http.post(url.clone())).json(body).send().await?;
             let (status, headers) = (response.status().as_u16(), response.headers().clone());
-            Ok((status, headers, http::body(response, MAX_REPLY_BYTES).await?))
+            let (mut received, mut count) = (Vec::new(), OutputCount::default());
+            while let Some(chunk) = response.chunk().await? {
+                received.extend_from_slice(&chunk);
+                if received.len() > MAX_REPLY_BYTES {
+                    return Ok((status, headers, None));
+                }
+                count.add(&chunk);
+                on_output(count.tokens());
+            }
+            Ok((status, headers, Some(received)))
         };
         let (cause, cure) = match tokio::time::timeout(self.silence * PATIENCE, exchange).await {
             Ok(Ok((status, headers, Some(body)))) => {
@@ -106,8 +120,8 @@ impl Server {
 }
 
 #[async_trait]
-impl Model for Server {
-    async fn answer(&self, request: &Request<'_>) -> Result<Answer, Fault> {
+impl Model for HttpModel {
+    async fn answer(&self, request: &Request<'_>) -> Result<Completion, Fault> {
         let model = &request.conversation.model;
         let url = self.endpoint.route(&self.wire.route(model));
         let who = http::origin(&url);
@@ -117,7 +131,7 @@ impl Model for Server {
             {
                 do_without(&mut body, name);
             }
-            let (status, headers, text) = self.exchange(&url, &body).await?;
+            let (status, headers, text) = self.exchange(&url, &body, request.on_output).await?;
             if (200..300).contains(&status) {
                 let answer = wire::read(self.wire, &text);
                 return answer.map_err(|error| errors::sort(&who, 200, &headers, &error));

@@ -23,8 +23,14 @@ pub fn dollars(usd: f64) -> String {
     if usd > 0.0 && usd < 0.005 { "under $0.01".into() } else { format!("${usd:.2}") }
 }
 
+pub const PRICE_UNKNOWN: &str = "Price unknown: only the token cap applies";
+
 pub fn usage(usage: &Usage) -> String {
-    let cost = usage.cost_usd.map(|usd| format!(", {}", dollars(usd))).unwrap_or_default();
+    let cost = match usage.cost_usd {
+        Some(usd) => format!(", {}", dollars(usd)),
+        None if usage.requests > 0 => ", price unknown".into(),
+        None => String::new(),
+    };
     format!(
         "{}, {} tokens in ({} cached), {} out{cost}",
         count(usage.requests as usize, "request"),

@@ -27,7 +27,7 @@ pub use jobs::Job;
 pub use ledger::{Entry, SeenIn};
 pub use notes::Note;
 pub use results::{Read, Recheck, UnitResult};
-pub use spend::{Payer, Standing};
+pub use spend::{Payer, RunningRequest, Standing};
 
 #[derive(Clone)]
 pub struct Store(Arc<Files>);

@@ -1,6 +1,10 @@
 //! What was spent, and what running requests have reserved.
 
-use anyhow::Result;
+use std::fs::{self, File};
+use std::io::{Read, Seek, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
 use jiff::{Timestamp, Zoned};
 use rusqlite::{Params, Transaction, params};
 
@@ -33,6 +37,84 @@ pub struct Standing {
     pub last_request: Option<Timestamp>,
     /// Runs of agent programs in the past hour, and when the first of them began.
     pub runs: (u32, Option<Timestamp>),
+}
+
+/// A reserved row, and a file that stays locked while the request runs.
+///
+/// The system releases the lock when a process dies, which is how others know not to wait for it.
+/// The file says what the request has cost so far.
+pub struct RunningRequest {
+    row: i64,
+    /// Tells the row from one with the same id in a store that has since been replaced.
+    at_ms: i64,
+    path: PathBuf,
+    file: File,
+}
+
+impl RunningRequest {
+    fn start(folder: &Path, row: i64, at_ms: i64) -> Result<Self> {
+        fs::create_dir_all(folder)?;
+        let path = folder.join(format!("{row}-{at_ms}"));
+        let file = File::create(&path)?;
+        file.lock()?;
+        Ok(Self { row, at_ms, path, file })
+    }
+
+    /// `None` while its process lives.
+    fn abandoned(path: PathBuf) -> Option<Self> {
+        let (row, at_ms) = path.file_name()?.to_str()?.split_once('-')?;
+        let (row, at_ms) = (row.parse().ok()?, at_ms.parse().ok()?);
+        let file = File::options().read(true).write(true).open(&path).ok()?;
+        file.try_lock().ok()?;
+        Some(Self { row, at_ms, path, file })
+    }
+
+    /// What to charge if the process dies now.
+    pub fn note(&self, usage: Usage) {
+        // One write of one width leaves nothing of the note before.
+        let text = format!("{:256}", serde_json::to_string(&usage).unwrap_or_default());
+        let mut file = &self.file;
+        if let Err(error) = file.rewind().and_then(|()| file.write_all(text.as_bytes())) {
+            tracing::debug!("cannot write {}: {error}", self.path.display());
+        }
+    }
+
+    fn noted(&self) -> Option<Usage> {
+        let mut text = String::new();
+        (&self.file).read_to_string(&mut text).ok()?;
+        serde_json::from_str(&text).ok()
+    }
+
+    /// With no `usage`, the row keeps what it reserved.
+    fn close_row(&self, tx: &Transaction, usage: Option<Usage>) -> Result<()> {
+        let open = "id = ?1 AND at_ms = ?2 AND open_until > 0";
+        if let Some(usage) = usage {
+            let [input, cached, output] =
+                [usage.input_tokens, usage.cached_tokens, usage.output_tokens].map(|n| n as i64);
+            tx.execute(
+                &format!(
+                    "UPDATE spend SET input = ?3, cached = ?4, output = ?5, usd = ?6 WHERE {open}"
+                ),
+                params![self.row, self.at_ms, input, cached, output, usage.cost_usd],
+            )?;
+        }
+        tx.execute(
+            &format!("UPDATE spend SET open_until = 0 WHERE {open}"),
+            [self.row, self.at_ms],
+        )?;
+        Ok(())
+    }
+}
+
+/// Runs in a write transaction, as does the making of each file, so it meets none not yet locked.
+fn settle_abandoned(tx: &Transaction, folder: &Path) -> Result<()> {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if let Some(request) = RunningRequest::abandoned(entry.path()) {
+            request.close_row(tx, request.noted())?;
+            let _ = fs::remove_file(&request.path);
+        }
+    }
+    Ok(())
 }
 
 const USAGE: &str = "count(*), total(input), total(cached), total(output), sum(usd)";
@@ -79,17 +161,29 @@ fn standing(tx: &Transaction, review: i64) -> Result<Standing> {
 }
 
 impl Store {
-    /// Records what `decide` asks for, in the transaction that gave it the totals. Returns the row.
+    fn running_folder(&self) -> Result<PathBuf> {
+        Ok(self.dir().context("the store did not open")?.join("running"))
+    }
+
+    /// Charges the requests of processes that died for what they had cost by then.
+    pub fn settle_abandoned(&self) -> Result<()> {
+        let folder = self.running_folder()?;
+        self.durable(|tx| settle_abandoned(tx, &folder))
+    }
+
+    /// Records what `decide` asks for, in the transaction that gave it the totals.
     ///
-    /// If the process dies, the row stays as reserved; after `term_s` nobody waits for it.
+    /// After `term_s`, nobody waits for the request to give back what it does not use.
     pub fn reserve<E>(
         &self,
         payer: &Payer,
         is_run: bool,
         term_s: u64,
         decide: impl Fn(Standing) -> Result<Usage, E>,
-    ) -> Result<Result<(i64, Usage), E>> {
+    ) -> Result<Result<(RunningRequest, Usage), E>> {
+        let folder = self.running_folder()?;
         self.durable(|tx| {
+            settle_abandoned(tx, &folder)?;
             let usage = match decide(standing(tx, payer.review)?) {
                 Ok(usage) => usage,
                 Err(refusal) => return Ok(Err(refusal)),
@@ -114,19 +208,17 @@ impl Store {
                     usage.cost_usd
                 ],
             )?;
-            Ok(Ok((tx.last_insert_rowid(), usage)))
+            Ok(Ok((RunningRequest::start(&folder, tx.last_insert_rowid(), at)?, usage)))
         })
     }
 
     /// Replaces a reservation with what the request cost.
-    pub fn settle(&self, row: i64, usage: Usage) -> Result<()> {
-        let [input, cached, output] =
-            [usage.input_tokens, usage.cached_tokens, usage.output_tokens]
-                .map(|count| count as i64);
-        let sql = "UPDATE spend SET open_until = 0, input = ?, cached = ?, output = ?, usd = ?
-                   WHERE id = ?";
-        let values = params![input, cached, output, usage.cost_usd, row];
-        self.durable(|tx| Ok(tx.execute(sql, values).map(drop)?))
+    pub fn settle(&self, request: &RunningRequest, usage: Usage) -> Result<()> {
+        // Should the store fail now, whoever finds the file later charges the right amount.
+        request.note(usage);
+        self.durable(|tx| request.close_row(tx, Some(usage)))?;
+        let _ = fs::remove_file(&request.path);
+        Ok(())
     }
 
     pub fn spent_today(&self) -> Result<Usage> {

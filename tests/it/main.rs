@@ -12,5 +12,6 @@ mod promises;
 mod protocol;
 mod providers;
 mod setup;
+mod spending;
 mod store;
 mod support;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::support::*;
 
 /// Runs `check` for each wire format, with `stats.py` flawed.
-fn on_each(
+pub fn on_each(
     script: impl Fn(&Seen) -> Reply + Clone + Send + Sync + 'static,
     check: impl Fn(&Sandbox, &ScriptedModel) + Sync,
 ) {
@@ -24,7 +24,7 @@ fn on_each(
     });
 }
 
-fn found(seen: &Seen) -> Reply {
+pub fn found(seen: &Seen) -> Reply {
     Reply::reporting(seen, &[division()])
 }
 

@@ -40,7 +40,7 @@ fn init_tries_the_provider_before_it_writes_and_keeps_other_settings() {
         .run(&init)
         .exits(0)
         .prints("on this machine")
-        .prints("$2.00 a day")
+        .prints("Price unknown: only the token cap applies")
         .prints("test request worked");
     assert!(
         written().starts_with("# Mine\n")

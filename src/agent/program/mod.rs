@@ -74,15 +74,15 @@ impl Reviewer for Program {
             ));
         };
         let ended = ended.map_err(cannot_start)?;
-        let said = output::read(settings.provider, &ended);
-        if said.tokens != Tokens::default() {
-            reservation.settle(said.tokens);
+        let printed = output::read(settings.provider, &ended);
+        if printed.tokens != Tokens::default() {
+            reservation.settle(printed.tokens);
         }
 
-        let written = reply::written(&said.text, &[&task.submit.name]);
+        let written = reply::written(&printed.text, &[&task.submit.name]);
         let in_text =
             written.calls.into_iter().map(|(_, arguments)| arguments).chain(written.values);
-        let in_text = in_text.filter(|_| said.error.is_none()).collect();
+        let in_text = in_text.filter(|_| printed.error.is_none()).collect();
         let mut problem = String::new();
         for values in [bridge.submitted(), in_text] {
             match check(&values) {
@@ -90,7 +90,7 @@ impl Reviewer for Program {
                 Err(found) => problem = found,
             }
         }
-        let Some(error) = said.error else {
+        let Some(error) = printed.error else {
             let cause = format!("{name} gave no readable answer: {problem}");
             return Err(Failure::new(
                 FailureKind::BadReply,

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Wire, append, call, count, is_strict, list, text, without_gaps};
 use crate::model::conversation::Message;
-use crate::model::{Answer, Ending, Request, Tokens, Turn};
+use crate::model::{Completion, Ending, Request, Tokens, Turn};
 
 pub struct Messages;
 
@@ -49,7 +49,7 @@ impl Wire for Messages {
         }))
     }
 
-    fn read(&self, events: Vec<Value>) -> Result<Answer, Value> {
+    fn read(&self, events: Vec<Value>) -> Result<Completion, Value> {
         let Whole { mut blocks, usage, stop_reason } = fold(events);
         let mut turn = Turn::default();
         for block in &mut blocks {
@@ -81,7 +81,7 @@ impl Wire for Messages {
         let input = count(&usage["input_tokens"]) + cache_read + cache_write;
         let output = count(&usage["output_tokens"]);
         let tokens = Tokens { input, cache_read, cache_write, output, cost_usd: None };
-        Ok(Answer { raw: blocks.into(), turn, ending, tokens })
+        Ok(Completion { raw: blocks.into(), turn, ending, tokens })
     }
 }
 

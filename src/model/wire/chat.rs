@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Wire, append, call, count, is_strict, list, text, without_gaps};
 use crate::model::conversation::Message;
-use crate::model::{Answer, Conversation, Ending, Request, Tokens, Turn};
+use crate::model::{Completion, Conversation, Ending, Request, Tokens, Turn};
 
 pub struct Chat;
 
@@ -40,7 +40,7 @@ impl Wire for Chat {
         }))
     }
 
-    fn read(&self, events: Vec<Value>) -> Result<Answer, Value> {
+    fn read(&self, events: Vec<Value>) -> Result<Completion, Value> {
         let (mut message, mut calls) = (json!({"role": "assistant", "content": ""}), Vec::new());
         let (mut usage, mut finish_reason) = (&Value::Null, None);
         for event in &events {
@@ -77,7 +77,7 @@ impl Wire for Chat {
             output: count(&usage["completion_tokens"]),
             cost_usd: usage["cost"].as_f64().filter(|cost| *cost > 0.0),
         };
-        Ok(Answer { raw: without_gaps(message), turn, ending, tokens })
+        Ok(Completion { raw: without_gaps(message), turn, ending, tokens })
     }
 }
 

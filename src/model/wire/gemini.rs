@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Wire, call, count, list, text, without_gaps};
 use crate::model::conversation::Message;
-use crate::model::{Answer, CallResult, Ending, Request, Tokens, Turn};
+use crate::model::{CallResult, Completion, Ending, Request, Tokens, Turn};
 
 pub struct GenerateContent;
 
@@ -47,7 +47,7 @@ impl Wire for GenerateContent {
         }))
     }
 
-    fn read(&self, events: Vec<Value>) -> Result<Answer, Value> {
+    fn read(&self, events: Vec<Value>) -> Result<Completion, Value> {
         let last = |pointer: &str| events.iter().rev().find_map(|event| event.pointer(pointer));
         let parts =
             events.iter().flat_map(|event| list(&event["candidates"][0]["content"]["parts"]));
@@ -74,7 +74,7 @@ impl Wire for GenerateContent {
             output: count(&usage["candidatesTokenCount"]) + count(&usage["thoughtsTokenCount"]),
             ..Tokens::default()
         };
-        Ok(Answer { raw: parts.into(), turn, ending, tokens })
+        Ok(Completion { raw: parts.into(), turn, ending, tokens })
     }
 }
 

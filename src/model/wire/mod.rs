@@ -4,11 +4,14 @@ mod anthropic;
 mod chat;
 mod gemini;
 mod ollama;
+mod output_count;
 mod responses;
 
 use serde_json::{Value, json};
 
-use super::{Answer, Call, Request};
+pub use output_count::OutputCount;
+
+use super::{Call, Completion, Request};
 use crate::config::Provider;
 use crate::text::json::{count, list};
 
@@ -23,7 +26,7 @@ pub trait Wire: Send + Sync {
     fn body(&self, request: &Request<'_>) -> Value;
 
     /// `events` are JSON objects: those of a stream, or one whole reply. `Err` is an error's body.
-    fn read(&self, events: Vec<Value>) -> Result<Answer, Value>;
+    fn read(&self, events: Vec<Value>) -> Result<Completion, Value>;
 }
 
 pub fn of(provider: Provider) -> &'static dyn Wire {
@@ -37,7 +40,7 @@ pub fn of(provider: Provider) -> &'static dyn Wire {
 }
 
 /// Reads the body of a 200, which may still hold an error.
-pub fn read(wire: &dyn Wire, body: &str) -> Result<Answer, Value> {
+pub fn read(wire: &dyn Wire, body: &str) -> Result<Completion, Value> {
     let events = events(body);
     if events.is_empty() {
         return Err(json!({"error": "the reply is not in this provider's format"}));

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Wire, append, call, chat, count, list, text, without_gaps};
 use crate::model::conversation::Message;
-use crate::model::{Answer, Ending, Request, Tokens, Turn};
+use crate::model::{Completion, Ending, Request, Tokens, Turn};
 
 pub struct Ollama;
 
@@ -43,7 +43,7 @@ impl Wire for Ollama {
         }))
     }
 
-    fn read(&self, events: Vec<Value>) -> Result<Answer, Value> {
+    fn read(&self, events: Vec<Value>) -> Result<Completion, Value> {
         let (mut message, mut calls) = (json!({"role": "assistant", "content": ""}), Vec::new());
         for piece in events.iter().map(|event| &event["message"]) {
             for field in ["content", "thinking"] {
@@ -66,6 +66,6 @@ impl Wire for Ollama {
         };
         let (input, output) = (count(&last["prompt_eval_count"]), count(&last["eval_count"]));
         let tokens = Tokens { input, output, ..Tokens::default() };
-        Ok(Answer { raw: without_gaps(message), turn, ending, tokens })
+        Ok(Completion { raw: without_gaps(message), turn, ending, tokens })
     }
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Wire, call, count, is_strict, list, text, without_gaps};
 use crate::model::conversation::Message;
-use crate::model::{Answer, Ending, Request, Tokens, Turn};
+use crate::model::{Completion, Ending, Request, Tokens, Turn};
 use crate::text::Digest;
 
 pub struct Responses;
@@ -46,12 +46,12 @@ impl Wire for Responses {
         }))
     }
 
-    fn read(&self, events: Vec<Value>) -> Result<Answer, Value> {
+    fn read(&self, events: Vec<Value>) -> Result<Completion, Value> {
         // The event that closes a stream holds the whole response.
         let mut responses = events.iter().map(|event| event.get("response").unwrap_or(event));
         let is_final =
             |it: &&Value| matches!(text(&it["status"]), "completed" | "incomplete" | "failed");
-        let Some(response) = responses.rfind(is_final) else { return Ok(Answer::default()) };
+        let Some(response) = responses.rfind(is_final) else { return Ok(Completion::default()) };
         if response["status"] == "failed" {
             return Err(json!({"error": response["error"]}));
         }
@@ -81,6 +81,6 @@ impl Wire for Responses {
             output: count(&usage["output_tokens"]),
             cost_usd: None,
         };
-        Ok(Answer { raw: response["output"].clone(), turn, ending, tokens })
+        Ok(Completion { raw: response["output"].clone(), turn, ending, tokens })
     }
 }
