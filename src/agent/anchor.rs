@@ -1,6 +1,6 @@
 //! Turns claims into findings by looking for their quotes. No line number is ever trusted.
 
-use super::changes::{overlap, unit_hunks};
+use super::changes::unit_hunks;
 use super::fix;
 use super::reply::{Citation, Claim};
 use super::scene::Scene;
@@ -46,7 +46,7 @@ impl Hit {
     /// The part of the quote inside `unit`: a model may also have quoted the lines around it.
     fn anchor(&self, unit: &Unit) -> Anchor {
         let lines = if self.side == Side::New { &unit.new_lines } else { &unit.old_lines };
-        let within = self.source.span_of(lines.clone());
+        let within = self.source.span_of(*lines);
         let span = trimmed(&self.source, &self.span, &within);
         Anchor::new(&self.source, within, &span)
     }
@@ -165,7 +165,7 @@ fn search(scene: &Scene, path: &RepoPath, quote: &str) -> Vec<Hit> {
                 let own = if side == Side::New { &unit.new_lines } else { &unit.old_lines };
                 let changed = || {
                     unit_hunks(unit).iter().any(|hunk| {
-                        overlap(if side == Side::New { &hunk.new } else { &hunk.old }, &lines)
+                        lines.overlaps(if side == Side::New { hunk.new } else { hunk.old })
                     })
                 };
                 let inside = !trimmed(source, &span, &source.span_of(own.clone())).is_empty();

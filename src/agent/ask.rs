@@ -82,7 +82,7 @@ impl Agent {
         let mut citations: Vec<_> =
             claimed.take(4 * MAX_CITATIONS).filter_map(|it| self.checked(it, snapshot)).collect();
         let mut seen = HashSet::new();
-        citations.retain(|it| seen.insert((it.path.clone(), it.lines.clone())));
+        citations.retain(|it| seen.insert((it.path.clone(), it.lines)));
         citations.truncate(MAX_CITATIONS);
         let text =
             paragraphs(&self.client.masks.mask(value["answer"].as_str().unwrap_or("")), 4000);

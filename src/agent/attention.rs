@@ -94,8 +94,8 @@ static REMARK: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?://|#)(?: [A-Za-z
 /// `outlines` are of the old text and the new one.
 pub fn attention(unit: &Unit, outlines: &[Outline; 2]) -> Attention {
     let hunks = unit_hunks(unit);
-    let old: Vec<usize> = hunks.iter().flat_map(|hunk| hunk.old.clone()).collect();
-    let new: Vec<usize> = hunks.iter().flat_map(|hunk| hunk.new.clone()).collect();
+    let old: Vec<usize> = hunks.iter().flat_map(|hunk| hunk.old).collect();
+    let new: Vec<usize> = hunks.iter().flat_map(|hunk| hunk.new).collect();
     let removed = old.iter().map(|&line| unit.old.line(line));
     let changed: Vec<&str> = removed.chain(new.iter().map(|&line| unit.new.line(line))).collect();
     let is_remark = |line: &&str| REMARK.is_match(line.trim()) && !DIRECTIVE.is_match(line);
@@ -135,7 +135,7 @@ fn changes_interface(unit: &Unit, removed: &[usize]) -> bool {
     match unit.kind {
         UnitKind::Type => !removed.is_empty(),
         UnitKind::Function => {
-            header(unit).is_some_and(|lines| removed.iter().any(|line| lines.contains(line)))
+            header(unit).is_some_and(|lines| removed.iter().any(|line| lines.contains(*line)))
         }
         UnitKind::Block => false,
     }
@@ -144,9 +144,9 @@ fn changes_interface(unit: &Unit, removed: &[usize]) -> bool {
 /// The old lines from the function's name to the end of its parameters.
 fn header(unit: &Unit) -> Option<Lines> {
     let name = unit.name.rsplit(['.', ':']).next()?;
-    let start = unit.old_lines.clone().find(|&line| unit.old.line(line).contains(name))?;
+    let start = unit.old_lines.iter().find(|&line| unit.old.line(line).contains(name))?;
     let end = (start..unit.old_lines.end).find(|&line| unit.old.line(line).contains(')'));
-    Some(start..end.unwrap_or(start) + 1)
+    Some(Lines::new(start, end.unwrap_or(start) + 1))
 }
 
 #[cfg(test)]

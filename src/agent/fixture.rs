@@ -8,11 +8,14 @@ pub fn unit(path: &str, old: &str, new: &str) -> Unit {
     let (old, new) = (Source::new(old), Source::new(new));
     Unit {
         key: Digest::of([old.as_str(), new.as_str()]),
+        setting: Digest::default(),
+        text: Digest::of([new.as_str()]),
+        position: Default::default(),
         path: RepoPath::new(path).unwrap(),
         name: String::new(),
         kind: UnitKind::Block,
-        new_lines: 0..new.line_count(),
-        old_lines: 0..old.line_count(),
+        new_lines: new.all_lines(),
+        old_lines: old.all_lines(),
         new,
         old,
         parses: true,

@@ -5,6 +5,7 @@ mod ask;
 mod attention;
 mod changes;
 mod conclude;
+mod excerpt;
 mod fix;
 #[cfg(test)]
 mod fixture;
@@ -30,7 +31,7 @@ use tokio::sync::OnceCell;
 
 pub use ask::Answer;
 pub use attention::{Attention, Tier, attention};
-pub use changes::{overlap, unit_hunks};
+pub use changes::unit_hunks;
 pub use conclude::Conclusion;
 pub use guidance::{Brief, Files, Guidance, Lens, is_guidance};
 pub use plain::one_line;

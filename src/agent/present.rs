@@ -4,19 +4,15 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use super::changes::unit_hunks;
+use super::excerpt;
 use super::plain::{fenced, one_line};
 use super::prompt::prompt;
 use super::{Assignment, Brief, Item, Lens};
-use crate::finding::{Finding, Unit};
+use crate::finding::Finding;
 use crate::syntax::Outline;
 use crate::text::secrets::Masks;
-use crate::text::{Lines, clip};
 
-pub const MAX_LINE_BYTES: usize = 1000;
 const MAX_OUTLINE_BYTES: usize = 600;
-/// Lines shown around a unit that is not a whole function.
-const CONTEXT: usize = 3;
 
 /// The system parts after the fixed one: this repository's, then these files'.
 pub fn guidance(brief: &Brief, lenses: &[&Lens], is_pull_request: bool) -> Vec<String> {
@@ -81,7 +77,7 @@ fn outline(items: &[Item], masks: &Masks) -> Option<String> {
 }
 
 fn item(item: &Item, masks: &Masks) -> String {
-    let mut text = unit(&item.unit, masks);
+    let mut text = excerpt::unit(&item.unit, masks);
     if !item.earlier.is_empty() {
         text += &format!(
             "\n{}{}",
@@ -102,33 +98,6 @@ fn ranges(lines: &BTreeSet<usize>) -> String {
         _ => run[0].to_string(),
     });
     runs.reduce(|all, run| all + ", " + &run).unwrap_or("none".into())
-}
-
-/// The secrets of its file must have been learnt, since one that spans lines is only known whole.
-pub fn unit(unit: &Unit, masks: &Masks) -> String {
-    let shown = |line: &str| match line.len() > MAX_LINE_BYTES {
-        true => clip(&masks.mask(line), MAX_LINE_BYTES),
-        false => line.into(),
-    };
-    let numbered = |lines: Lines, mark: char| -> String {
-        lines.map(|line| format!("{}{mark}|{}\n", line + 1, shown(unit.new.line(line)))).collect()
-    };
-    let context = if unit.kind == crate::finding::UnitKind::Block { CONTEXT } else { 0 };
-    let (mut body, mut next) = (String::new(), unit.new_lines.start.saturating_sub(context));
-    for hunk in unit_hunks(unit) {
-        body += &numbered(next..hunk.new.start, ' ');
-        body.extend(hunk.old.map(|line| format!("-|{}\n", shown(unit.old.line(line)))));
-        next = hunk.new.end;
-        body += &numbered(hunk.new, '+');
-    }
-    body += &numbered(next..unit.new.line_count().min(unit.new_lines.end + context), ' ');
-    let name = if unit.name.is_empty() { String::new() } else { format!(", {:?}", unit.name) };
-    let state = match (unit.is_deletion(), unit.new.line_count()) {
-        (true, 0) => " (file deleted)",
-        (true, _) => " (removed)",
-        _ => "",
-    };
-    format!("Unit in {:?}{name}{state}:\n{}", unit.path, fenced("", &body))
 }
 
 /// One JSON object a line.

@@ -10,7 +10,7 @@ use super::plain::fenced;
 use super::prompt::{self, CONVENTION, prompt};
 use super::reply::{self, Draft};
 use super::scene::Scene;
-use super::{Agent, Brief, Lens, Task, Tier, anchor, overlap, present};
+use super::{Agent, Brief, Lens, Task, Tier, anchor, excerpt, present};
 use crate::finding::{Anchor, Failure, Finding, Unit};
 use crate::model::{Conversation, Meter, Role, model_name};
 use crate::text::{Lines, RepoPath, Source};
@@ -69,7 +69,7 @@ impl Assignment {
                 self.items.iter().map(|item| &item.unit).filter(|it| it.path == evidence.path);
             units.all(|unit| {
                 let span = evidence.anchor.locate(&unit.new, 0..unit.new.as_str().len());
-                span.is_some_and(|span| !overlap(&unit.new.lines_of(&span), &unit.new_lines))
+                span.is_some_and(|span| !unit.new.lines_of(&span).overlaps(unit.new_lines))
             })
         })
     }
@@ -123,13 +123,7 @@ impl Agent {
 
     /// About how many tokens a unit adds to a request.
     pub fn unit_tokens(unit: &Unit) -> usize {
-        let shown = |text: &str| {
-            text.lines().map(|line| line.len().min(present::MAX_LINE_BYTES) + 1).sum::<usize>()
-        };
-        let hunks = super::unit_hunks(unit);
-        let removed: usize = hunks.iter().map(|hunk| shown(unit.old.lines(hunk.old.clone()))).sum();
-        (shown(unit.new_text()) + removed + 5 * unit.new_lines.len() + unit.path.as_str().len()) / 3
-            + 10
+        excerpt::tokens(unit)
     }
 
     pub async fn review(

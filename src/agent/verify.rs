@@ -2,7 +2,7 @@
 
 use super::plain::{fenced, paragraphs};
 use super::prompt::{self, prompt};
-use super::{Agent, Brief, Ruling, Task, present, reply, review};
+use super::{Agent, Brief, Ruling, Task, excerpt, present, reply, review};
 use crate::finding::{Failure, Finding, Unit};
 use crate::model::{Meter, Role, model_name};
 use crate::tools::Step;
@@ -31,7 +31,7 @@ impl Agent {
         let masks = &self.client.masks;
         let (mut units, findings): (Vec<_>, Vec<_>) = claims.iter().copied().unzip();
         units.dedup_by_key(|unit| (unit.path.clone(), unit.key));
-        let mut parts: Vec<_> = units.iter().map(|unit| present::unit(unit, masks)).collect();
+        let mut parts: Vec<_> = units.iter().map(|unit| excerpt::unit(unit, masks)).collect();
         parts.push(format!("Claims:\n{}", present::claims(&findings, true)));
         parts.extend(match occasion {
             Occasion::Found => None,

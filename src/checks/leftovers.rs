@@ -7,6 +7,7 @@ use regex::Regex;
 use super::{File, Spotted};
 use crate::finding::Severity;
 use crate::syntax::Language;
+use crate::text::Lines;
 
 struct Patterns {
     /// A whole line, which the fix removes.
@@ -119,7 +120,7 @@ fn on_line(file: &File, line: usize) -> Option<Spotted> {
             title: "Leftover debugger statement".into(),
             detail: "It stops the program, or prints its state, each time this line runs.".into(),
             fix: (is_alone && !is_whole_body)
-                .then(|| (file.new.span_of(line..line + 1), String::new())),
+                .then(|| (file.new.span_of(Lines::one(line)), String::new())),
         });
     }
     let found =

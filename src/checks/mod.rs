@@ -46,7 +46,7 @@ impl<'a> File<'a> {
         hunks: &[diff::Hunk],
     ) -> Self {
         let mut removed = HashMap::<&str, usize>::new();
-        for line in hunks.iter().flat_map(|hunk| hunk.old.clone()) {
+        for line in hunks.iter().flat_map(|hunk| hunk.old) {
             *removed.entry(old.line(line).trim()).or_default() += 1;
         }
         let mut is_moved = |line: usize| {
@@ -56,11 +56,8 @@ impl<'a> File<'a> {
                 .map(|left| *left -= 1)
                 .is_some()
         };
-        let added = hunks
-            .iter()
-            .flat_map(|hunk| hunk.new.clone())
-            .filter(|&line| !is_moved(line))
-            .collect();
+        let added =
+            hunks.iter().flat_map(|hunk| hunk.new).filter(|&line| !is_moved(line)).collect();
         Self { path, old, new, outline, added }
     }
 

@@ -54,7 +54,7 @@ pub fn show(context: &Context, view: &View, args: &ReviewArgs) -> Result<()> {
         let place = if unit.is_deletion() {
             format!("{} (removed)", unit.path)
         } else {
-            words::lines(&unit.path, &unit.new_lines)
+            words::lines(&unit.path, unit.new_lines)
         };
         (
             format!("{place} {}", unit.name),

@@ -162,7 +162,10 @@ impl Public {
         let base = self.base.clone().or((number.len() >= 40).then(|| format!("{number}^")));
         let defects = self.comments.iter().map(|it| {
             let side = if it.side.as_deref() == Some("left") { Side::Old } else { Side::New };
-            let lines = it.from_line.zip(it.to_line).map(|(from, to)| from.saturating_sub(1)..to);
+            let lines = it
+                .from_line
+                .zip(it.to_line)
+                .map(|(from, to)| Lines::new(from.saturating_sub(1), to));
             Defect {
                 text: it.text.clone(),
                 place: it.path.clone().zip(lines).map(|(path, lines)| (path, side, lines)),

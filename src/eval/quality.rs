@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 
 use super::cases::{self, Case, Defect};
 use super::share;
-use crate::agent::overlap;
 use crate::finding::Usage;
 use crate::finding::same::same_text;
 use crate::review::{Engine, Placed, Review, Status, View};
+use crate::text::Lines;
 
 #[derive(Default)]
 struct Score {
@@ -38,8 +38,8 @@ fn is_described(defect: &Defect, placed: &Placed) -> bool {
 /// On its lines or next to them. Where a set has no lines, words must do.
 fn is_found(defect: &Defect, placed: &Placed) -> bool {
     let Some((path, side, lines)) = &defect.place else { return is_described(defect, placed) };
-    let near = lines.start.saturating_sub(1)..lines.end + 1;
-    let is_there = |spot: &crate::review::Spot| overlap(&spot.lines(), &near);
+    let near = Lines::new(lines.start.saturating_sub(1), lines.end + 1);
+    let is_there = |spot: &crate::review::Spot| spot.lines().overlaps(near);
     let shown = placed.spot.as_ref().filter(|spot| spot.path.as_str() == path);
     shown.is_some_and(|spot| {
         is_there(spot) && (placed.finding.side == *side || *side == crate::finding::Side::New)

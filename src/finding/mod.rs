@@ -12,7 +12,7 @@ use crate::text::quote::{self, Place};
 use crate::text::{Digest, RepoPath, Source, Span};
 pub use failure::{Failure, FailureKind};
 pub use severity::Severity;
-pub use unit::{Unit, UnitKind};
+pub use unit::{Unit, UnitKind, UnitPosition};
 pub use usage::Usage;
 
 /// The lens name of a finding made without a model.
@@ -120,6 +120,12 @@ impl Anchor {
     /// Where the quote stands now, reformatted or not.
     pub fn locate(&self, source: &Source, within: Span) -> Option<Span> {
         self.place.pick(source, &quote::find(source, within, &self.quote))
+    }
+
+    /// As [`Self::locate`], also after a change of quote marks, semicolons or brackets.
+    /// Right for showing a finding, and too loose for replacing text.
+    pub fn locate_loosely(&self, source: &Source, within: Span) -> Option<Span> {
+        self.place.locate_loosely(source, within, &self.quote)
     }
 }
 

@@ -7,9 +7,14 @@ use crate::text::{Digest, Lines, RepoPath, Source};
 /// Changed lines, grown to the function, type or block that holds them.
 #[derive(Clone, Debug)]
 pub struct Unit {
-    /// Hash of the name and the old and new text, ignoring layout. The store adds the path,
-    /// and keeps it apart so that a renamed file finds its results.
+    /// Hash of the name, the setting, and the old and new text without layout. The store adds
+    /// the path, and keeps it apart so that a renamed file finds its results.
     pub key: Digest,
+    /// Hash of what gives its position a meaning. The default where position means nothing.
+    pub setting: Digest,
+    /// Hash of the new text without layout.
+    pub text: Digest,
+    pub position: UnitPosition,
     pub path: RepoPath,
     /// The qualified symbol, such as `Stats.mean`; empty at the top level of a file.
     pub name: String,
@@ -25,6 +30,13 @@ pub struct Unit {
     pub parses: bool,
 }
 
+/// What a reader needs in order to see where a unit stands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct UnitPosition {
+    /// Its setting is not the one that it had at the base.
+    pub is_moved: bool,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum UnitKind {
     Function,
@@ -35,11 +47,11 @@ pub enum UnitKind {
 
 impl Unit {
     pub fn new_text(&self) -> &str {
-        self.new.lines(self.new_lines.clone())
+        self.new.lines(self.new_lines)
     }
 
     pub fn old_text(&self) -> &str {
-        self.old.lines(self.old_lines.clone())
+        self.old.lines(self.old_lines)
     }
 
     pub fn is_deletion(&self) -> bool {

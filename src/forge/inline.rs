@@ -49,9 +49,9 @@ pub fn place(
     let suggestion =
         Suggestion::of(placed, masks).filter(|_| side == Side::New).and_then(|suggestion| {
             let start = (quoted.start + suggestion.lines.start).checked_sub(spot.lines().start)?;
-            let lines = start..start + suggestion.lines.len();
+            let lines = Lines::new(start, start + suggestion.lines.len());
             let is_same = lines.end <= new.line_count()
-                && new.lines(lines.clone()) == spot.source.lines(suggestion.lines.clone());
+                && new.lines(lines) == spot.source.lines(suggestion.lines);
             let tag = match kind {
                 ForgeKind::Github | ForgeKind::Azure => "suggestion".into(),
                 ForgeKind::Gitlab => format!("suggestion:-{}+0", lines.len() - 1),
@@ -60,8 +60,8 @@ pub fn place(
             (is_same && fits(&lines)).then(|| (suggestion.fenced(&tag), lines))
         });
     let (block, lines) = suggestion.unzip();
-    let one_line = || quoted.clone().map(|line| line..line + 1).find(&fits);
-    let lines = lines.or(Some(quoted.clone()).filter(&fits)).or_else(one_line)?;
+    let one_line = || quoted.iter().map(Lines::one).find(&fits);
+    let lines = lines.or(Some(quoted).filter(&fits)).or_else(one_line)?;
     Some(Inline {
         id: placed.finding.id.clone(),
         path: spot.path.clone(),

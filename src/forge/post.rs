@@ -103,7 +103,7 @@ impl Post {
     pub fn preview(&self) -> String {
         let inline = self.inline.iter().map(|it| {
             let text = it.body.rsplit_once("\n\n").map_or(&*it.body, |(text, _mark)| text);
-            format!("\n\n---\nOn {}:\n\n{text}", words::lines(&it.path, &it.lines))
+            format!("\n\n---\nOn {}:\n\n{text}", words::lines(&it.path, it.lines))
         });
         self.summary.clone() + &inline.collect::<String>()
     }

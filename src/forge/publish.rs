@@ -126,7 +126,7 @@ impl<'a> Board<'a> {
                 Some(()) => landed += 1,
                 None => warn(format!(
                     "The forge refused {}, so that finding is only in the summary",
-                    words::lines(&comment.path, &comment.lines)
+                    words::lines(&comment.path, comment.lines)
                 )),
             }
         }

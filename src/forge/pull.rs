@@ -11,7 +11,7 @@ use crate::agent::one_line;
 use crate::finding::Side;
 use crate::report::words;
 use crate::review::{Pulled, Thread, View};
-use crate::text::{Source, clip};
+use crate::text::{Lines, Source, clip};
 use crate::workspace::Tree;
 
 const MAX_FETCHES: usize = 10;
@@ -75,10 +75,11 @@ pub async fn pull(view: &View) -> Result<String> {
             by_people.iter().copied().filter(|it| it.thread == first.thread).collect();
         let (lines, suggestion) =
             match all.iter().rev().find_map(|comment| suggestion(&comment.body)) {
-                Some((new, Some((above, below)))) => {
-                    (place.lines.end.saturating_sub(above + 1)..place.lines.end + below, Some(new))
-                }
-                found => (place.lines.clone(), found.map(|(new, _)| new)),
+                Some((new, Some((above, below)))) => (
+                    Lines::new(place.lines.end.saturating_sub(above + 1), place.lines.end + below),
+                    Some(new),
+                ),
+                found => (place.lines, found.map(|(new, _)| new)),
             };
         let said = |comment: &&Comment| {
             format!(

@@ -47,10 +47,14 @@ pub fn chunks(path: &RepoPath, text: &Source) -> Vec<Chunk> {
             let blank =
                 (first + MAX_LINES / 2..most).rfind(|&line| text.line(line).trim().is_empty());
             start = blank.filter(|_| most < end).unwrap_or(most);
-            let body = text.lines(first..start);
+            let body = text.lines(Lines::new(first, start));
             if body.contains(char::is_alphanumeric) {
                 let digest = Digest::of([symbol, body]).short();
-                chunks.push(Chunk { lines: first..start, symbol: symbol.clone(), digest });
+                chunks.push(Chunk {
+                    lines: Lines::new(first, start),
+                    symbol: symbol.clone(),
+                    digest,
+                });
             }
         }
     }
@@ -98,7 +102,7 @@ mod tests {
     fn code_is_cut_at_symbols_and_prose_at_headings() {
         let cut = |path: &str, text: &str| {
             let chunks = chunks(&RepoPath::new(path).unwrap(), &Source::new(text));
-            chunks.into_iter().map(|it| (it.symbol, it.lines)).collect::<Vec<_>>()
+            chunks.into_iter().map(|it| (it.symbol, it.lines.iter())).collect::<Vec<_>>()
         };
         let code = cut("a.py", "import os\n\ndef f():\n    pass\n\ndef g():\n    pass\n");
         assert_eq!(code, [("".into(), 0..2), ("f".into(), 2..4), ("g".into(), 5..7)]);

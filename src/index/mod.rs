@@ -181,5 +181,5 @@ fn passage(snapshot: &Snapshot, wanted: &ChunkRef) -> Option<Passage> {
     let chunks = chunk::chunks(&path, &text);
     let same = chunks.iter().find(|chunk| chunk.digest == wanted.digest);
     let chunk = same.or_else(|| chunks.iter().find(|chunk| chunk.symbol == wanted.symbol))?;
-    Some(Passage { lines: chunk.lines.clone(), symbol: chunk.symbol.clone(), path, text })
+    Some(Passage { lines: chunk.lines, symbol: chunk.symbol.clone(), path, text })
 }

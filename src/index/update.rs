@@ -88,8 +88,7 @@ impl Index {
                     return Ok(false);
                 }
                 if let Some(chunk) = cut.iter().find(|chunk| chunk.digest == wanted.digest) {
-                    let passage =
-                        format!("{path} {}\n{}", chunk.symbol, text.lines(chunk.lines.clone()));
+                    let passage = format!("{path} {}\n{}", chunk.symbol, text.lines(chunk.lines));
                     chunks.put_vector(wanted.id, &embedder.embed(&chunk::words(&passage))?)?;
                 }
                 done += 1;

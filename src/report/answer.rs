@@ -13,12 +13,12 @@ pub fn answer(answer: &Answer, masks: &Masks) -> String {
         masks.learn(passage.text.as_str());
         text += &format!(
             "\n\n{} {}",
-            words::lines(&passage.path, &passage.lines),
+            words::lines(&passage.path, passage.lines),
             masks.mask(&passage.symbol)
         );
         let lines = passage
             .lines
-            .clone()
+            .iter()
             .take(MAX_LINES)
             .map(|line| clip(&masks.mask(passage.text.line(line)), 200));
         text.extend(lines.map(|line| format!("\n    {line}")));

@@ -18,11 +18,12 @@ pub struct Excerpt {
 impl Excerpt {
     /// The spot's lines, with `context` more on each side.
     pub fn of(spot: &Spot, context: usize, masks: &Masks) -> Self {
-        let grown = |by: usize| spot.lines().start.saturating_sub(by)..spot.lines().end + by;
+        let grown =
+            |by: usize| Lines::new(spot.lines().start.saturating_sub(by), spot.lines().end + by);
         let (wide, shown) = (grown(MASK_MARGIN), grown(context));
         let offset = spot.source.line_start(wide.start);
         let (masked, span) =
-            masks.mask_with_span(spot.source.lines(wide.clone()), before(&spot.span, offset));
+            masks.mask_with_span(spot.source.lines(wide), before(&spot.span, offset));
         // Masking keeps the line count. `Source` would drop a leading mark and move the span.
         let line_start = |line: usize| -> usize {
             masked.split_inclusive('\n').take(line - wide.start).map(str::len).sum()
@@ -77,12 +78,12 @@ fn touched(edit: &PlacedEdit) -> Lines {
     let last = if edit.new.is_empty() { source.position(span.start).1 } else { &edit.new };
     // Taking a line end away joins the next line on.
     let joins = edit.spot.text().ends_with('\n') && !last.is_empty() && !last.ends_with('\n');
-    lines.start..lines.end + usize::from(joins && lines.end < source.line_count())
+    Lines::new(lines.start, lines.end + usize::from(joins && lines.end < source.line_count()))
 }
 
 fn line_edit(lines: Lines, group: &[&PlacedEdit], masks: &Masks) -> Option<LineEdit> {
     let first = &group.first()?.spot;
-    let whole = Spot { span: first.source.span_of(lines.clone()), ..first.clone() };
+    let whole = Spot { span: first.source.span_of(lines), ..first.clone() };
     let old = Excerpt::of(&whole, 0, masks).text;
     let (mut raw, mut done) = (String::new(), whole.span.start);
     for edit in group {
@@ -139,7 +140,7 @@ mod tests {
             let [edit] = &line_edits(&fix, &Masks::default())[..] else { panic!() };
             let source = &fix[0].spot.source;
             let whole: String = edit.new.lines().map(|line| format!("{line}\n")).collect();
-            let by_lines = source.edited(&[(source.span_of(edit.lines.clone()), &whole)]).unwrap();
+            let by_lines = source.edited(&[(source.span_of(edit.lines), &whole)]).unwrap();
             prop_assert_eq!(by_lines.as_str(), format!("{left}{new}{right}z\n"));
         }
     }

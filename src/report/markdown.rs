@@ -129,14 +129,14 @@ fn open_finding(placed: &Placed, masks: &Masks) -> Vec<String> {
     let can_suggest = edits.iter().all(can_be_applied);
     for edit in &edits {
         let verb = if edit.new.is_empty() { "Delete" } else { "Replace" };
-        blocks.push(format!("{verb} {}:", code(&words::lines(&edit.path, &edit.lines))));
+        blocks.push(format!("{verb} {}:", code(&words::lines(&edit.path, edit.lines))));
         blocks.push(if can_suggest { fenced("suggestion", &edit.new) } else { diff(edit) });
     }
     blocks
 }
 
 fn evidence(placed: &Placed) -> Option<String> {
-    let places = placed.evidence.iter().map(|spot| code(&words::lines(&spot.path, &spot.lines())));
+    let places = placed.evidence.iter().map(|spot| code(&words::lines(&spot.path, spot.lines())));
     let places = places.collect::<Vec<_>>().join(", ");
     (!places.is_empty()).then(|| format!("Evidence: {places}"))
 }

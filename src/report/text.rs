@@ -63,7 +63,7 @@ fn finding<'a>(placed: &'a Placed, masks: &Masks, width: usize) -> Group<'a> {
     let mut fix = vec![format!("sidelong fix {}", one_line(&finding.id))];
     for edit in &edits {
         if edits.len() > 1 || edit.path != finding.path {
-            fix.push(format!("{DIM}{}{DIM:#}", one_line(&words::lines(&edit.path, &edit.lines))));
+            fix.push(format!("{DIM}{}{DIM:#}", one_line(&words::lines(&edit.path, edit.lines))));
         }
         fix.extend(edit.diff().into_iter().map(|(sign, line)| {
             let style = if sign == '-' { RED } else { GREEN };

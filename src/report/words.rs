@@ -51,7 +51,7 @@ pub fn base(base: &Base) -> String {
 }
 
 /// `src/a.py:3`, or `src/a.py:3-5`.
-pub fn lines(path: &RepoPath, lines: &Lines) -> String {
+pub fn lines(path: &RepoPath, lines: Lines) -> String {
     match lines.len() {
         0 | 1 => format!("{path}:{}", lines.start + 1),
         _ => format!("{path}:{}-{}", lines.start + 1, lines.end),
@@ -60,7 +60,7 @@ pub fn lines(path: &RepoPath, lines: &Lines) -> String {
 
 pub fn place(placed: &Placed) -> String {
     match &placed.spot {
-        Some(spot) => lines(&spot.path, &spot.lines()),
+        Some(spot) => lines(&spot.path, spot.lines()),
         None => placed.finding.path.to_string(),
     }
 }

@@ -37,8 +37,8 @@ impl Analysis {
 
     fn of(change: Change, outlines: [Outline; 2]) -> Self {
         let Change { path, old_path, old, new, .. } = &change;
-        let old_side = units::Side { path: old_path, source: old, outline: &outlines[0] };
-        let new_side = units::Side { path, source: new, outline: &outlines[1] };
+        let old_side = units::FileVersion { path: old_path, source: old, outline: &outlines[0] };
+        let new_side = units::FileVersion { path, source: new, outline: &outlines[1] };
         let units = units::split(&old_side, &new_side).into_iter().map(|unit| {
             let attention = attention(&unit, &outlines);
             (unit, attention)

@@ -80,15 +80,17 @@ impl View {
         let Some(edited) = &item.edited else { return true };
         let Some(span) = self.locate_in(&it.unit, finding) else { return false };
         match finding.side {
-            Side::New => it.unit.new.lines_of(&span).any(|line| edited.contains(&line)),
+            Side::New => it.unit.new.lines_of(&span).iter().any(|line| edited.contains(&line)),
             // Newly removed, if the last review still saw it.
-            Side::Old => {
-                it.unit.old.lines_of(&span).map(|line| line_hash(it.unit.old.line(line))).any(
-                    |hash| {
-                        hash != 0 && it.earlier.iter().any(|result| result.lines.contains(&hash))
-                    },
-                )
-            }
+            Side::Old => it
+                .unit
+                .old
+                .lines_of(&span)
+                .iter()
+                .map(|line| line_hash(it.unit.old.line(line)))
+                .any(|hash| {
+                    hash != 0 && it.earlier.iter().any(|result| result.lines.contains(&hash))
+                }),
         }
     }
 }

@@ -6,10 +6,9 @@ use anyhow::{Context, Result, ensure};
 
 use super::analysis::line_hashes;
 use super::{Coverage, Placed, UnitView, View};
-use crate::agent::overlap;
 use crate::finding::{Anchor, Finding, Side, Unit};
 use crate::store::{Entry, UnitResult};
-use crate::text::{Digest, RepoPath, Source, Span, encoding};
+use crate::text::{Digest, RepoPath, Source, Span, encoding, spans_overlap};
 use crate::workspace::{Change, ChangeKind, write_file};
 
 /// One file's part of a fix.
@@ -25,7 +24,7 @@ impl Edits<'_> {
             let earlier = self.edits.iter().filter(|(old, _)| is_before(old));
             earlier.map(|(old, new)| new.len() as isize - old.len() as isize).sum()
         };
-        let touching = self.edits.iter().map(|(old, _)| old).filter(|old| overlap(old, span));
+        let touching = self.edits.iter().map(|(old, _)| old).filter(|old| spans_overlap(old, span));
         let Span { start, end } =
             touching.fold(span.clone(), |all, old| all.start.min(old.start)..all.end.max(old.end));
         start.saturating_add_signed(growth(&|old| old.end <= start))
@@ -133,10 +132,10 @@ impl View {
         };
         let derive = |unit: &Unit| {
             let is_parent = |it: &&UnitView| {
-                let span = file.moved(&it.unit.new.span_of(it.unit.new_lines.clone()));
+                let span = file.moved(&it.unit.new.span_of(it.unit.new_lines));
                 !keys.contains(&it.unit.key)
-                    && (overlap(&span, &unit.new.span_of(unit.new_lines.clone()))
-                        || overlap(&it.unit.old_lines, &unit.old_lines))
+                    && (spans_overlap(&span, &unit.new.span_of(unit.new_lines))
+                        || it.unit.old_lines.overlaps(unit.old_lines))
             };
             let parents =
                 before.iter().filter(is_parent).filter(|it| it.coverage != Coverage::Skipped);
@@ -185,7 +184,7 @@ impl View {
         if finding.side == Side::Old {
             return self.locate_in(to, &finding).map(|_| finding);
         }
-        let (span, within) = (file.moved(&span), to.new.span_of(to.new_lines.clone()));
+        let (span, within) = (file.moved(&span), to.new.span_of(to.new_lines));
         let has_text =
             to.new.as_str().get(span.clone()).is_some_and(|text| !text.trim().is_empty());
         (has_text && within.contains(&span.start))

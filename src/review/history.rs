@@ -10,7 +10,7 @@ use super::{Basis, Placed, Project, Spot, View};
 use crate::finding::{Finding, Side, State};
 use crate::git::Head;
 use crate::store::{Entry, SeenIn, UnitResult};
-use crate::text::Digest;
+use crate::text::{Digest, Lines};
 
 /// What a machine with an empty store needs to go on where this review stopped.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -178,8 +178,8 @@ impl View {
     fn seen_in(&self, spot: &Spot) -> Option<SeenIn> {
         let is_saved = !self.snapshot.buffers.contains_key(&spot.path);
         let holder = self.holder(spot).filter(|it| is_saved && it.earlier.is_empty())?;
-        let lines = holder.unit.new_lines.clone();
-        let (line, text) = (spot.lines().start, Digest::of([spot.source.lines(lines.clone())]));
+        let lines = holder.unit.new_lines;
+        let (line, text) = (spot.lines().start, Digest::of([spot.source.lines(lines)]));
         Some(SeenIn { above: line - lines.start, below: lines.end - line, text })
     }
 
@@ -188,7 +188,7 @@ impl View {
         let is_as_seen = |spot: &Spot| {
             let (line, count) = (spot.lines().start, spot.source.line_count());
             unit.is_some_and(|it| {
-                let lines = line.saturating_sub(it.above)..count.min(line + it.below);
+                let lines = Lines::new(line.saturating_sub(it.above), count.min(line + it.below));
                 Digest::of([spot.source.lines(lines)]) == it.text
             })
         };

@@ -8,7 +8,7 @@ use super::analysis::line_hashes;
 use super::leases::Lease;
 use super::trail::TrailOf;
 use super::{Trail, UnitId, UnitView, View, batches};
-use crate::agent::{Agent, Assignment, Reviewed, overlap};
+use crate::agent::{Agent, Assignment, Reviewed};
 use crate::finding::{Failure, FailureKind, Finding};
 use crate::model::Meter;
 use crate::store::{Read, UnitResult};
@@ -197,7 +197,7 @@ impl View {
         let shown =
             reviewed.shown.iter().filter_map(|(path, lines)| Some((self.file(path)?, lines)));
         let units = shown.flat_map(|(file, lines)| {
-            file.units.iter().filter(|other| overlap(&other.unit.new_lines, lines))
+            file.units.iter().filter(|other| other.unit.new_lines.overlaps(*lines))
         });
         let used = units.filter(|other| {
             other.unit.name != it.unit.name && batches::mentions(it, &other.unit.name)

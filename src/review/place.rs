@@ -41,7 +41,7 @@ impl View {
             Side::New => (&unit.new, &unit.new_lines),
             Side::Old => (&unit.old, &unit.old_lines),
         };
-        self.locate(finding.anchor.as_ref()?, text, text.span_of(lines.clone()))
+        self.locate(finding.anchor.as_ref()?, text, text.span_of(*lines))
     }
 
     /// Anywhere in a file, under its present name.
@@ -194,7 +194,7 @@ impl View {
     /// The unit whose present lines have the start of `spot`.
     pub(super) fn holder(&self, spot: &Spot) -> Option<&UnitView> {
         let line = spot.lines().start;
-        self.file(&spot.path)?.units.iter().find(|it| it.unit.new_lines.contains(&line))
+        self.file(&spot.path)?.units.iter().find(|it| it.unit.new_lines.contains(line))
     }
 
     /// It has a place if another unit holds its quote. It goes when the quote does, or when that
@@ -292,8 +292,7 @@ impl View {
 
 /// A finding on removed text no longer holds once that text is back.
 fn is_restored(unit: &Unit, finding: &Finding, span: &Span) -> bool {
-    let is_removed =
-        |hunk: &crate::text::diff::Hunk| crate::agent::overlap(&hunk.old, &unit.old.lines_of(span));
+    let is_removed = |hunk: &crate::text::diff::Hunk| hunk.old.overlaps(unit.old.lines_of(span));
     finding.side == Side::Old && !crate::agent::unit_hunks(unit).iter().any(is_removed)
 }
 

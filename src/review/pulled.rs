@@ -43,23 +43,26 @@ impl Thread {
         let (text, own) = (&self.text, &self.lines);
         let has_text = |line: &usize| !text.line(*line).trim().is_empty();
         let lines = match (own.start..text.line_count()).find(has_text) {
-            Some(below) => own.start..own.end.max(below + 1),
-            None => (0..own.start).rfind(has_text).unwrap_or(own.start)..own.end,
+            Some(below) => Lines::new(own.start, own.end.max(below + 1)),
+            None => Lines::new((0..own.start).rfind(has_text).unwrap_or(own.start), own.end),
         };
-        let (above, below) = (text.lines(lines.start..own.start), text.lines(own.end..lines.end));
+        let (above, below) = (
+            text.lines(Lines::new(lines.start, own.start)),
+            text.lines(Lines::new(own.end, lines.end)),
+        );
         (lines, self.suggestion.as_ref().map(|new| format!("{above}{new}{below}")))
     }
 
     fn finding(&self) -> Finding {
         let (text, (lines, suggestion)) = (&self.text, self.widened());
         let anchor = |span| Anchor::new(text, 0..text.as_str().len(), &span);
-        let (whole, start) = (text.lines(lines.clone()), text.line_start(lines.start));
+        let (whole, start) = (text.lines(lines), text.line_start(lines.start));
         let quoted = start + whole.len() - whole.trim_start().len()..start + whole.trim_end().len();
         let is_blank = whole.trim().is_empty();
         let fix = suggestion.iter().filter(|_| !is_blank).map(|new| {
             let new =
                 if whole.ends_with('\n') { new } else { new.trim_end_matches('\n') }.to_string();
-            Edit { path: self.path.clone(), old: anchor(text.span_of(lines.clone())), new }
+            Edit { path: self.path.clone(), old: anchor(text.span_of(lines)), new }
         });
         Finding {
             anchor: (!is_blank).then(|| anchor(quoted)),

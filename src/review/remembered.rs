@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Project;
 use super::analysis::Analysis;
 use crate::agent::Attention;
-use crate::finding::{Unit, UnitKind};
+use crate::finding::{Unit, UnitKind, UnitPosition};
 use crate::store::Note;
 use crate::text::{Digest, Lines};
 use crate::workspace::Change;
@@ -31,7 +31,7 @@ struct Remembered {
 }
 
 #[derive(Serialize, Deserialize)]
-struct RememberedUnit(Digest, String, UnitKind, [Lines; 2], bool, Attention);
+struct RememberedUnit([Digest; 3], UnitPosition, String, UnitKind, [Lines; 2], bool, Attention);
 
 impl Note for Remembered {
     const KIND: &str = "units";
@@ -46,9 +46,33 @@ impl Project {
     pub(super) fn recall(&self, change: &Change) -> Option<Analysis> {
         let input = input(change)?;
         let note: Remembered = self.store().note(&self.id, change.path.as_str()).ok()??;
-        let unit = |RememberedUnit(key, name, kind, [old_lines, new_lines], parses, attention)| {
+        let unit = |RememberedUnit(
+            [key, setting, text],
+            position,
+            name,
+            kind,
+            [old_lines, new_lines],
+            parses,
+            attention,
+        )| {
             let (path, old, new) = (change.path.clone(), change.old.clone(), change.new.clone());
-            (Unit { key, path, name, kind, new, old, new_lines, old_lines, parses }, attention)
+            (
+                Unit {
+                    key,
+                    setting,
+                    text,
+                    position,
+                    path,
+                    name,
+                    kind,
+                    new,
+                    old,
+                    new_lines,
+                    old_lines,
+                    parses,
+                },
+                attention,
+            )
         };
         (note.input == input).then(|| Analysis {
             change: change.clone(),
@@ -68,7 +92,15 @@ impl Project {
         let Some(input) = input(change).filter(|_| can_keep()) else { return };
         let units = units.iter().cloned().map(|(it, attention)| {
             let lines = [it.old_lines, it.new_lines];
-            RememberedUnit(it.key, it.name, it.kind, lines, it.parses, attention)
+            RememberedUnit(
+                [it.key, it.setting, it.text],
+                it.position,
+                it.name,
+                it.kind,
+                lines,
+                it.parses,
+                attention,
+            )
         });
         let note = Remembered { input, units: units.collect(), added: *added, removed: *removed };
         // Without it, the file is only parsed again.

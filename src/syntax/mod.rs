@@ -23,9 +23,9 @@ pub use walk::{text, walk};
 
 /// One parse of one text. Cheap to clone.
 #[derive(Clone)]
-pub struct Outline(Arc<Inner>);
+pub struct Outline(Arc<OutlineParts>);
 
-struct Inner {
+struct OutlineParts {
     source: Source,
     language: Option<Language>,
     tree: Option<Tree>,
@@ -68,7 +68,7 @@ impl Outline {
         let parsed = language.and_then(|language| parse::parse(language, source, earlier));
         let (tree, errors) = parsed.map(|parsed| (parsed.tree, parsed.errors)).unzip();
         let symbols = language.zip(tree.as_ref()).map(|(it, tree)| symbols::of(it, tree, source));
-        Self(Arc::new(Inner {
+        Self(Arc::new(OutlineParts {
             source: source.clone(),
             language,
             tree,
@@ -102,7 +102,7 @@ impl Outline {
         let symbols = self.symbols();
         let last = symbols.partition_point(|symbol| symbol.lines.start <= line).checked_sub(1)?;
         std::iter::successors(symbols.get(last), |symbol| symbols.get(symbol.parent?))
-            .find(|symbol| symbol.lines.contains(&line))
+            .find(|symbol| symbol.lines.contains(line))
     }
 
     /// The lines of each syntax error, by first line.

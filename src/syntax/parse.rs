@@ -41,7 +41,7 @@ pub fn parse(
         let tree = parse_until(&mut parser, &text, earlier.as_ref(), deadline)?;
         Some(Parsed { errors: errors(&tree, source), tree })
     };
-    let damage = |parsed: &Parsed| parsed.errors.iter().map(Lines::len).sum::<usize>();
+    let damage = |parsed: &Parsed| parsed.errors.iter().map(|lines| lines.len()).sum::<usize>();
 
     let mut best = attempt(&[])?;
     let mut blanked = Vec::new();
@@ -108,7 +108,7 @@ fn edited((old, tree): (&Source, &Tree), new: &Source, text: &[u8]) -> Tree {
 fn without(source: &Source, blanked: &[Lines]) -> Vec<u8> {
     let mut text = source.as_str().as_bytes().to_vec();
     for lines in blanked {
-        let bytes = text[source.span_of(lines.clone())].iter_mut();
+        let bytes = text[source.span_of(*lines)].iter_mut();
         bytes.filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
     }
     text
@@ -125,7 +125,7 @@ fn errors(tree: &Tree, source: &Source) -> Vec<Lines> {
         let is_cause = node.is_error() || !node.children(&mut node.walk()).any(|it| it.has_error());
         if is_cause {
             let lines = source.lines_of(&node.byte_range());
-            errors.push(lines.start.min(last_line)..lines.end);
+            errors.push(Lines::new(lines.start.min(last_line), lines.end));
         }
         !is_cause
     });
@@ -145,7 +145,7 @@ fn open_quote(tree: &Tree, source: &Source) -> Option<Lines> {
             || ['"', '`', '\''].iter().any(|&it| source.line(line).matches(it).count() % 2 == 1);
         let is_stray = is_quote && kind_above(ancestors, 1) == "ERROR";
         if (is_stray || is_string(node) && ends_badly(node, source)) && is_odd() {
-            found = Some(line..line + 1);
+            found = Some(Lines::one(line));
         }
         !is_string(node)
     });
@@ -189,7 +189,10 @@ fn unmatched_bracket(tree: &Tree, source: &Source) -> Option<Lines> {
     let with_body = |line: usize| {
         let is_body = |&it: &usize| indent(it) > indent(line) || source.line(it).trim().is_empty();
         let body = (line + 1..source.line_count()).take_while(is_body);
-        line..body.filter(|&it| !source.line(it).trim().is_empty()).last().unwrap_or(line) + 1
+        Lines::new(
+            line,
+            body.filter(|&it| !source.line(it).trim().is_empty()).last().unwrap_or(line) + 1,
+        )
     };
     let mut open: Vec<(usize, usize)> = Vec::new();
     for (shape, opens, at) in brackets {
@@ -198,7 +201,7 @@ fn unmatched_bracket(tree: &Tree, source: &Source) -> Option<Lines> {
             open.push((shape, line));
             continue;
         }
-        let Some((open_shape, open_line)) = open.pop() else { return Some(line..line + 1) };
+        let Some((open_shape, open_line)) = open.pop() else { return Some(Lines::one(line)) };
         let starts_line = at == source.line_start(line) + indent(line);
         let closes_outer = starts_line
             && indent(open_line) > indent(line)
@@ -208,7 +211,7 @@ fn unmatched_bracket(tree: &Tree, source: &Source) -> Option<Lines> {
         }
         let is_too_deep = line > open_line && indent(line) > indent(open_line) && shape == 2;
         if open_shape != shape || surplus[shape] < 0 && is_too_deep {
-            return Some(line..line + 1);
+            return Some(Lines::one(line));
         }
     }
     open.last().map(|&(_, line)| with_body(line))

@@ -18,8 +18,12 @@ pub fn hunks(old: &str, new: &str) -> Vec<Hunk> {
         return Vec::new();
     }
     // libgit2 fails only when out of memory; calling everything changed hides nothing.
-    git_hunks(&old, &new)
-        .unwrap_or_else(|_| vec![Hunk { old: 0..old.lines().count(), new: 0..new.lines().count() }])
+    git_hunks(&old, &new).unwrap_or_else(|_| {
+        vec![Hunk {
+            old: Lines::new(0, old.lines().count()),
+            new: Lines::new(0, new.lines().count()),
+        }]
+    })
 }
 
 fn terminated(text: &str) -> std::borrow::Cow<'_, str> {
@@ -34,7 +38,7 @@ fn git_hunks(old: &str, new: &str) -> Result<Vec<Hunk>, git2::Error> {
     // Git counts from 1, and names the line before an empty side.
     let side = |start: u32, count: u32| {
         let start = (start - u32::from(count > 0)) as usize;
-        start..start + count as usize
+        Lines::new(start, start + count as usize)
     };
     (0..patch.num_hunks())
         .map(|index| {
@@ -53,9 +57,12 @@ mod tests {
 
     #[test]
     fn empty_sides_mark_the_place() {
-        assert_eq!(hunks("a\nb\n", "a\nx\nb\n"), [Hunk { old: 1..1, new: 1..2 }]);
-        assert_eq!(hunks("a\nb\n", "b\n"), [Hunk { old: 0..1, new: 0..0 }]);
-        assert_eq!(hunks("", "a"), [Hunk { old: 0..0, new: 0..1 }]);
+        assert_eq!(
+            hunks("a\nb\n", "a\nx\nb\n"),
+            [Hunk { old: Lines::new(1, 1), new: Lines::new(1, 2) }]
+        );
+        assert_eq!(hunks("a\nb\n", "b\n"), [Hunk { old: Lines::new(0, 1), new: Lines::new(0, 0) }]);
+        assert_eq!(hunks("", "a"), [Hunk { old: Lines::new(0, 0), new: Lines::new(0, 1) }]);
         assert_eq!(hunks("a", "a\n"), []);
     }
 }

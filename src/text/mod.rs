@@ -5,15 +5,18 @@ mod digest;
 pub mod encoding;
 mod globs;
 pub mod json;
+mod lines;
 mod path;
 pub mod quote;
 pub mod secrets;
+mod skeleton;
 mod source;
 
 pub use digest::Digest;
 pub use globs::Globs;
+pub use lines::Lines;
 pub use path::RepoPath;
-pub use source::{Lines, Source, Span};
+pub use source::{Source, Span, spans_overlap};
 
 /// At most `limit` bytes, and then an ellipsis. Mask first: half a secret is not recognised.
 pub fn clip(text: &str, limit: usize) -> String {

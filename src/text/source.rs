@@ -4,25 +4,29 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use super::Lines;
 use super::quote::Squeezed;
 
 /// Byte offsets into a [`Source`].
 pub type Span = Range<usize>;
 
-/// Lines of a [`Source`], counted from 0, the end excluded.
-pub type Lines = Range<usize>;
+/// Whether the two share a byte. An empty span shares none.
+pub fn spans_overlap(a: &Span, b: &Span) -> bool {
+    a.start.max(b.start) < a.end.min(b.end)
+}
 
 /// Immutable text in which only `\n` ends a line. Cheap to clone.
 ///
 /// A line and column mean the same here as in the file or buffer it came from,
 /// so that is how places travel between the two.
 #[derive(Clone)]
-pub struct Source(Arc<Inner>);
+pub struct Source(Arc<IndexedText>);
 
-struct Inner {
+struct IndexedText {
     text: String,
     line_starts: Vec<usize>,
     squeezed: OnceLock<Squeezed>,
+    skeleton: OnceLock<Squeezed>,
 }
 
 impl Source {
@@ -35,7 +39,12 @@ impl Source {
         };
         let after_breaks = text.match_indices('\n').map(|(at, _)| at + 1);
         let line_starts = std::iter::once(0).chain(after_breaks).collect();
-        Self(Arc::new(Inner { text, line_starts, squeezed: OnceLock::new() }))
+        Self(Arc::new(IndexedText {
+            text,
+            line_starts,
+            squeezed: OnceLock::new(),
+            skeleton: OnceLock::new(),
+        }))
     }
 
     pub fn as_str(&self) -> &str {
@@ -44,6 +53,14 @@ impl Source {
 
     pub(super) fn squeezed(&self) -> &Squeezed {
         self.0.squeezed.get_or_init(|| Squeezed::of(self.as_str()))
+    }
+
+    pub(super) fn skeleton(&self) -> &Squeezed {
+        self.0.skeleton.get_or_init(|| Squeezed::skeleton_of(self.as_str()))
+    }
+
+    pub fn all_lines(&self) -> Lines {
+        Lines::new(0, self.line_count())
     }
 
     /// As git counts them: a final line end starts no new line.
@@ -59,7 +76,7 @@ impl Source {
 
     /// Without its line end; empty past the end.
     pub fn line(&self, line: usize) -> &str {
-        let text = self.lines(line..line + 1);
+        let text = self.lines(Lines::one(line));
         text.strip_suffix('\n').unwrap_or(text)
     }
 
@@ -85,7 +102,7 @@ impl Source {
     /// The lines that a span touches: at least one.
     pub fn lines_of(&self, span: &Span) -> Lines {
         let last = span.end.saturating_sub(1).max(span.start);
-        self.line_of(span.start)..self.line_of(last) + 1
+        Lines::new(self.line_of(span.start), self.line_of(last) + 1)
     }
 
     /// The line of an offset, and the text of that line before it.
@@ -151,9 +168,9 @@ mod tests {
     #[test]
     fn a_span_that_ends_with_its_line_touches_no_other() {
         let source = Source::new("ab\ncd\n");
-        assert_eq!(source.lines_of(&(0..3)), 0..1);
-        assert_eq!(source.lines_of(&(1..4)), 0..2);
-        assert_eq!(source.lines_of(&(3..3)), 1..2);
+        assert_eq!(source.lines_of(&(0..3)), Lines::new(0, 1));
+        assert_eq!(source.lines_of(&(1..4)), Lines::new(0, 2));
+        assert_eq!(source.lines_of(&(3..3)), Lines::new(1, 2));
     }
 
     #[test]

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::schema::{object, text};
 use super::{Outcome, Reader, Tool, ToolSpec, blocking, required};
 use crate::index::Index;
+use crate::text::Lines;
 
 const PASSAGES: usize = 5;
 const MAX_LINES: usize = 40;
@@ -30,7 +31,7 @@ impl Tool for SearchConventions {
             let mut answer = format!("({})\n", found.method);
             for passage in &found.passages {
                 let (path, lines) = (&passage.path, &passage.lines);
-                let shown = lines.start..lines.end.min(lines.start + MAX_LINES);
+                let shown = Lines::new(lines.start, lines.end.min(lines.start + MAX_LINES));
                 answer += &format!("{path}:\n{}", reader.excerpt(path, &passage.text, shown));
             }
             Ok(if found.passages.is_empty() { answer + "Nothing found." } else { answer })

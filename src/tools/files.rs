@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::schema::{integer, object, text};
 use super::{Blocking, MAX_RESULT_BYTES, Outcome, Reader, ToolSpec, required};
-use crate::text::Globs;
+use crate::text::{Globs, Lines};
 
 const MAX_LINES: usize = 250;
 const MAX_PATHS: usize = 100;
@@ -43,7 +43,7 @@ fn read_file(arguments: &Value, reader: &Reader) -> Outcome {
     let fits = text.line_of(text.line_start(start) + MAX_RESULT_BYTES - MAX_LINES * 8);
     let end = wanted.min(start + MAX_LINES).min(fits.max(start) + 1);
     let rest = if end < wanted { format!("(Lines go on to {count}.)") } else { String::new() };
-    Ok(reader.excerpt(&path, &text, start..end) + &rest)
+    Ok(reader.excerpt(&path, &text, Lines::new(start, end)) + &rest)
 }
 
 fn glob(arguments: &Value, reader: &Reader) -> Outcome {

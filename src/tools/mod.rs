@@ -75,8 +75,8 @@ impl Reader {
     /// Numbered lines, with the secrets of the whole file known so that a part of one is masked too.
     pub fn excerpt(&self, path: &RepoPath, text: &Source, lines: Lines) -> String {
         self.masks.learn(text.as_str());
-        self.note(path, lines.clone());
-        lines.map(|line| format!("{}|{}\n", line + 1, self.line(text.line(line)))).collect()
+        self.note(path, lines);
+        lines.iter().map(|line| format!("{}|{}\n", line + 1, self.line(text.line(line)))).collect()
     }
 
     /// Masked before it is cut, since half a secret is not recognised.

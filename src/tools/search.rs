@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::schema::{object, text};
 use super::{Blocking, Outcome, Reader, ToolSpec, required};
 use crate::syntax::Outline;
-use crate::text::{Globs, RepoPath, Source};
+use crate::text::{Globs, Lines, RepoPath, Source};
 use crate::workspace::{Hit, Pattern};
 
 const MAX_MATCHES: usize = 60;
@@ -51,7 +51,7 @@ fn listing<'a>(
         if learnt.replace(path) != Some(path) {
             reader.masks.learn(text.as_str());
         }
-        reader.note(path, line..line + 1);
+        reader.note(path, Lines::one(line));
         listing += &format!("{path}:{}:{}\n", line + 1, reader.line(text.line(line).trim()));
     }
     listing.extend(lines.next().map(|_| "(There are more.)"));
@@ -73,21 +73,19 @@ fn find_symbol(arguments: &Value, reader: &Reader) -> Outcome {
     for hit in likeliest.into_iter().take(MAX_FILES_PARSED) {
         let outline = Outline::of(&hit.path, &hit.text);
         let named = outline.symbols().iter().filter(|symbol| symbol.short_name == short);
-        found.extend(
-            named.map(|it| (!it.name.ends_with(&name), &hit.path, &hit.text, it.lines.clone())),
-        );
+        found.extend(named.map(|it| (!it.name.ends_with(&name), &hit.path, &hit.text, it.lines)));
     }
     found.sort_by_key(|(is_namesake, ..)| *is_namesake);
     found.truncate(MAX_DEFINITIONS);
 
     let mut answer = String::new();
     for (_, path, text, lines) in &found {
-        let shown = lines.start..lines.end.min(lines.start + MAX_DEFINITION_LINES);
+        let shown = Lines::new(lines.start, lines.end.min(lines.start + MAX_DEFINITION_LINES));
         answer += &format!("Defined in {path}, lines {} to {}:\n", lines.start + 1, lines.end);
         answer += &reader.excerpt(path, text, shown);
     }
     let is_shown = |hit: &Hit, line| {
-        found.iter().any(|(_, path, _, it)| **path == hit.path && it.contains(&line))
+        found.iter().any(|(_, path, _, it)| **path == hit.path && it.contains(line))
     };
     let uses = hits.iter().flat_map(|hit| hit.lines.iter().map(move |&line| (hit, line)));
     match listing(reader, uses.filter(|&(hit, line)| !is_shown(hit, line)), MAX_USES) {

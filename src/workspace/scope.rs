@@ -6,7 +6,7 @@ use regex::Regex;
 
 use crate::config::Settings;
 use crate::git::Attributes;
-use crate::text::{Globs, RepoPath, Source};
+use crate::text::{Globs, Lines, RepoPath, Source};
 
 fn globs(patterns: &str) -> Globs {
     Globs::new(patterns.split_whitespace()).unwrap_or_default()
@@ -95,8 +95,9 @@ impl Scope {
 
     /// Why the file is skipped after all, now that it is read.
     pub fn skip_by_text(old: &Source, new: &Source, attributes: &Attributes) -> Option<String> {
-        let is_marked =
-            |text: &Source| GENERATED_MARK.is_match(text.lines(0..text.line_count().min(6)));
+        let is_marked = |text: &Source| {
+            GENERATED_MARK.is_match(text.lines(Lines::new(0, text.line_count().min(6))))
+        };
         // Adding the mark to a file that people wrote does not hide it.
         let is_generated = [old, new].iter().all(|text| text.line_count() == 0 || is_marked(text));
         let is_empty = old.line_count() + new.line_count() == 0;
@@ -112,7 +113,7 @@ impl Scope {
 
     /// Reviewing one, or obeying a `review.md` that is one, would make each run pay for the last.
     pub fn is_own_report(text: &Source) -> bool {
-        let head = text.lines(0..text.line_count().min(3));
+        let head = text.lines(Lines::new(0, text.line_count().min(3)));
         head.starts_with("## Review of ")
             && head.contains("\n\n**")
             && head.contains(" Compared with `")

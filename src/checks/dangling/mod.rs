@@ -160,7 +160,7 @@ pub fn dangling(
                 );
             }
         }
-        let line = symbol.lines.clone().find(|&line| {
+        let line = symbol.lines.iter().find(|&line| {
             let span = change.old.trimmed(line);
             old.is_code(span.start) && change.old.line(line).contains(gone.name)
         })?;

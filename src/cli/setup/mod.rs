@@ -107,7 +107,7 @@ fn described(step: &Step) -> String {
         let signed = |sign: char, lines: &[&str]| {
             lines.iter().map(|line| format!("\n  {sign} {line}")).collect::<Vec<_>>()
         };
-        [signed('-', &olds[hunk.old]), signed('+', &news[hunk.new])].concat()
+        [signed('-', &olds[hunk.old.iter()]), signed('+', &news[hunk.new.iter()])].concat()
     });
     let lines: Vec<_> = lines.collect();
     let more = lines

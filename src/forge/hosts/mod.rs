@@ -14,8 +14,8 @@ use super::api::Api;
 use super::{Address, Forge, Place, User, token};
 use crate::config::{ForgeKind, Settings, variable};
 use crate::finding::Side;
-use crate::text::RepoPath;
 use crate::text::json::list;
+use crate::text::{Lines, RepoPath};
 
 pub(super) fn connect(
     address: &Address,
@@ -100,7 +100,7 @@ fn place(path: &Value, side: Side, [first, last]: [&Value; 2], commit: &Value) -
     Some(Place {
         path,
         side,
-        lines: number(first).unwrap_or(end).min(end) - 1..end,
+        lines: Lines::new(number(first).unwrap_or(end).min(end) - 1, end),
         commit: commit.as_str().map(String::from),
     })
 }

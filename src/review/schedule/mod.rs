@@ -51,7 +51,7 @@ impl Candidate {
         Self {
             id: UnitId::of(unit),
             name: unit.name.clone(),
-            lines: unit.new_lines.clone(),
+            lines: unit.new_lines,
             is_finished: unit.parses && is_settled,
         }
     }

@@ -1,5 +1,5 @@
 use super::*;
-use crate::text::Digest;
+use crate::text::{Digest, Lines};
 
 fn path() -> RepoPath {
     RepoPath::new("a.py").unwrap()
@@ -10,7 +10,10 @@ fn type_at(schedule: &mut Schedule, at: u64) {
     let (id, now) =
         (UnitId { path: path(), key: Digest::of([at.to_string()]) }, Duration::from_secs(at));
     schedule.typed(&path(), 1, now);
-    schedule.observe(vec![Candidate { id, name: "f".into(), lines: 0..3, is_finished: true }], now);
+    schedule.observe(
+        vec![Candidate { id, name: "f".into(), lines: Lines::new(0, 3), is_finished: true }],
+        now,
+    );
 }
 
 #[test]

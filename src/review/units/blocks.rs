@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::fmt::Write as _;
 use std::ops::Range;
 
-use super::owners::{self, Text};
+use super::owners::{self, Words};
 use crate::text::diff;
 
 type Part = Range<usize>;
@@ -20,13 +20,13 @@ const REACH: usize = 12;
 const MAX_SEARCH: usize = 200;
 
 /// The old and new words of each block that differs. Together they hold every difference.
-pub fn changed(old: &Text<'_>, new: &Text<'_>) -> Vec<(Part, Part)> {
+pub fn changed(old: &Words<'_>, new: &Words<'_>) -> Vec<(Part, Part)> {
     let (old_cuts, new_cuts) = (cuts(old), cuts(new));
     let mut found = Vec::new();
     // Whole blocks first: a formatter may touch every line and still leave them equal.
     for (old_run, new_run) in differences(old, &old_cuts, new, &new_cuts) {
         let (old_from, new_from) = (old_run.start, new_run.start);
-        let run = Run {
+        let run = ChangedRun {
             old_cuts: within(&old_cuts, &old_run),
             new_cuts: within(&new_cuts, &new_run),
             old: &old[old_run],
@@ -41,14 +41,14 @@ pub fn changed(old: &Text<'_>, new: &Text<'_>) -> Vec<(Part, Part)> {
 }
 
 /// Neighbouring blocks, none of which has an equal on the other side.
-struct Run<'a> {
-    old: &'a Text<'a>,
-    new: &'a Text<'a>,
+struct ChangedRun<'a> {
+    old: &'a Words<'a>,
+    new: &'a Words<'a>,
     old_cuts: Vec<usize>,
     new_cuts: Vec<usize>,
 }
 
-impl Run<'_> {
+impl ChangedRun<'_> {
     fn blocks(&self) -> Vec<(Part, Part)> {
         if self.new.is_empty() {
             return parts(&self.old_cuts).map(|old| (old, 0..0)).collect();
@@ -126,7 +126,7 @@ impl Run<'_> {
 }
 
 /// The start of each block, and the end of the text.
-fn cuts(text: &Text<'_>) -> Vec<usize> {
+fn cuts(text: &Words<'_>) -> Vec<usize> {
     let lines = line_starts(text);
     let mut cuts = vec![0];
     let mut paragraph = 0;
@@ -140,7 +140,7 @@ fn cuts(text: &Text<'_>) -> Vec<usize> {
     cuts
 }
 
-fn inner_cuts(text: &Text<'_>, lines: &[usize]) -> Vec<usize> {
+fn inner_cuts(text: &Words<'_>, lines: &[usize]) -> Vec<usize> {
     if lines.len() <= MAX_LINES {
         return Vec::new();
     }
@@ -165,7 +165,7 @@ fn inner_cuts(text: &Text<'_>, lines: &[usize]) -> Vec<usize> {
 }
 
 /// The first word of each line, and the end of the text.
-fn line_starts(text: &Text<'_>) -> Vec<usize> {
+fn line_starts(text: &Words<'_>) -> Vec<usize> {
     let is_start =
         |&at: &usize| at == 0 || text.get(at).is_none_or(|it| it.line != text[at - 1].line);
     (0..=text.len()).filter(is_start).collect()
@@ -187,12 +187,12 @@ fn within(cuts: &[usize], part: &Part) -> Vec<usize> {
 
 /// Diffs two texts piece by piece.
 fn differences(
-    old: &Text<'_>,
+    old: &Words<'_>,
     old_cuts: &[usize],
-    new: &Text<'_>,
+    new: &Words<'_>,
     new_cuts: &[usize],
 ) -> Vec<(Part, Part)> {
-    let listing = |text: &Text<'_>, cuts: &[usize]| {
+    let listing = |text: &Words<'_>, cuts: &[usize]| {
         parts(cuts).fold(String::new(), |mut listing, part| {
             let _ = writeln!(listing, "{}", owners::digest(&text[part]));
             listing
@@ -200,5 +200,8 @@ fn differences(
     };
     let words = |cuts: &[usize], pieces: Part| cuts[pieces.start]..cuts[pieces.end];
     let hunks = diff::hunks(&listing(old, old_cuts), &listing(new, new_cuts));
-    hunks.into_iter().map(|hunk| (words(old_cuts, hunk.old), words(new_cuts, hunk.new))).collect()
+    hunks
+        .into_iter()
+        .map(|hunk| (words(old_cuts, hunk.old.iter()), words(new_cuts, hunk.new.iter())))
+        .collect()
 }

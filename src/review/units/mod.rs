@@ -12,26 +12,27 @@ mod tests;
 
 use std::borrow::Cow;
 
-use crate::finding::{Unit, UnitKind};
+use crate::finding::{Unit, UnitKind, UnitPosition};
 use crate::syntax::{Outline, Token};
 use crate::text::{Digest, Lines, RepoPath, Source};
-use owners::{Owner, Text};
+use owners::{Owner, Words};
 
 /// One version of a file.
 #[derive(Clone, Copy)]
-pub struct Side<'a> {
+pub struct FileVersion<'a> {
     pub path: &'a RepoPath,
     pub source: &'a Source,
     pub outline: &'a Outline,
 }
 
 /// The units of a change, in file order. Equal changes in two places have equal keys.
-pub fn split(old: &Side<'_>, new: &Side<'_>) -> Vec<Unit> {
+pub fn split(old: &FileVersion<'_>, new: &FileVersion<'_>) -> Vec<Unit> {
     if old.source == new.source {
         return Vec::new();
     }
     // A parse that was given up on one side must not make the two sides look different.
-    let has_tree = |side: &Side<'_>| side.outline.tree().is_some() || side.source.line_count() == 0;
+    let has_tree =
+        |side: &FileVersion<'_>| side.outline.tree().is_some() || side.source.line_count() == 0;
     let by_grammar = has_tree(old) && has_tree(new);
     let (old_tokens, new_tokens) = (tokens(old, by_grammar), tokens(new, by_grammar));
     let olds = owners::of(old, &old_tokens, by_grammar);
@@ -51,7 +52,7 @@ pub fn split(old: &Side<'_>, new: &Side<'_>) -> Vec<Unit> {
     units
 }
 
-fn tokens<'a>(side: &Side<'a>, by_grammar: bool) -> Cow<'a, [Token]> {
+fn tokens<'a>(side: &FileVersion<'a>, by_grammar: bool) -> Cow<'a, [Token]> {
     match side.outline.tokens().filter(|_| by_grammar) {
         Some(tokens) => tokens.into(),
         None => Token::of_plain_text(side.path, side.source).into(),
@@ -59,8 +60,8 @@ fn tokens<'a>(side: &Side<'a>, by_grammar: bool) -> Cow<'a, [Token]> {
 }
 
 struct Cutter<'a> {
-    old: &'a Side<'a>,
-    new: &'a Side<'a>,
+    old: &'a FileVersion<'a>,
+    new: &'a FileVersion<'a>,
     units: Vec<Unit>,
 }
 
@@ -82,7 +83,7 @@ impl Cutter<'_> {
                 (&old_text[old_part.clone()], line_at(old_text, old_part.start, old_place));
             let new_side = (&new_text[new_part.clone()], line_at(new_text, new_part.start, place));
             // The `}` of a class that came or went: its header is the unit.
-            let is_filler = |text: &Text<'_>| {
+            let is_filler = |text: &Words<'_>| {
                 text.iter().all(|it| matches!(it.text.trim(), "" | "}" | ")" | ";" | "end"))
             };
             let is_whole_symbol = old.is_none() || new.is_none();
@@ -96,20 +97,25 @@ impl Cutter<'_> {
         &mut self,
         owner: &Owner<'_>,
         kind: UnitKind,
-        old: (&Text<'_>, usize),
-        new: (&Text<'_>, usize),
+        old: (&Words<'_>, usize),
+        new: (&Words<'_>, usize),
     ) {
-        let lines = |(text, place): (&Text<'_>, usize)| owners::lines(text).unwrap_or(place..place);
+        let lines = |(text, place): (&Words<'_>, usize)| {
+            owners::lines(text).unwrap_or(Lines::new(place, place))
+        };
         let (old_lines, new_lines) = (lines(old), lines(new));
         let texts = [old.0, new.0].map(|text| owners::digest(text).to_string());
         self.units.push(Unit {
             key: Digest::of([owner.name, &texts[0], &texts[1]]),
+            setting: Digest::default(),
+            text: owners::digest(new.0),
+            position: UnitPosition::default(),
             path: self.new.path.clone(),
             name: owner.name.to_owned(),
             kind,
             new: self.new.source.clone(),
             old: self.old.source.clone(),
-            parses: errors_in(self.new, &new_lines) <= errors_in(self.old, &old_lines),
+            parses: errors_in(self.new, new_lines) <= errors_in(self.old, old_lines),
             new_lines,
             old_lines,
         });
@@ -117,14 +123,14 @@ impl Cutter<'_> {
 }
 
 /// The line for an empty part that stands before word `at`.
-fn line_at(text: &Text<'_>, at: usize, otherwise: usize) -> usize {
+fn line_at(text: &Words<'_>, at: usize, otherwise: usize) -> usize {
     match at.checked_sub(1) {
         Some(before) => text[before].line + 1,
         None => text.first().map_or(otherwise, |word| word.line),
     }
 }
 
-fn errors_in(side: &Side<'_>, lines: &Lines) -> usize {
+fn errors_in(side: &FileVersion<'_>, lines: Lines) -> usize {
     // Errors do not nest, so their ends are in order too.
     let errors = side.outline.errors();
     let from = errors.partition_point(|error| error.end <= lines.start);
@@ -134,13 +140,15 @@ fn errors_in(side: &Side<'_>, lines: &Lines) -> usize {
 
 /// Marks the units that only look changed or deleted, because new errors hid their symbol from
 /// the parser: their text still stands, word for word, on the other side.
-fn hold_back_disturbed(units: &mut [Unit], old: &Side<'_>, new: &Side<'_>) {
-    let damage = |side: &Side<'_>| side.outline.errors().iter().map(Lines::len).sum::<usize>();
+fn hold_back_disturbed(units: &mut [Unit], old: &FileVersion<'_>, new: &FileVersion<'_>) {
+    let damage = |side: &FileVersion<'_>| {
+        side.outline.errors().iter().map(|lines| lines.len()).sum::<usize>()
+    };
     if damage(new) <= damage(old) {
         return;
     }
     let hunks = crate::text::diff::hunks(old.source.as_str(), new.source.as_str());
-    let broken: Vec<_> = hunks.iter().filter(|hunk| errors_in(new, &hunk.new) > 0).collect();
+    let broken: Vec<_> = hunks.iter().filter(|hunk| errors_in(new, hunk.new) > 0).collect();
     for unit in units.iter_mut() {
         let touches =
             |edit: &Lines, lines: &Lines| edit.start < lines.end && lines.start < edit.end;
@@ -161,7 +169,7 @@ fn hold_back_disturbed(units: &mut [Unit], old: &Side<'_>, new: &Side<'_>) {
         let indent = |line: usize| text.trimmed(line).start - text.line_start(line);
         unit.parses &= !strays.iter().any(|&start| {
             start >= end
-                && text.lines(end..start).trim().is_empty()
+                && text.lines(Lines::new(end, start)).trim().is_empty()
                 && indent(start) > indent(unit.new_lines.start)
         });
     }

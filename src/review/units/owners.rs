@@ -1,6 +1,6 @@
 //! Gives each token of a file to the innermost symbol around it.
 
-use super::Side;
+use super::FileVersion;
 use crate::finding::UnitKind;
 use crate::syntax::Token;
 use crate::text::{Digest, Lines};
@@ -19,7 +19,7 @@ pub struct Word<'a> {
     pub follows_symbol: bool,
 }
 
-pub type Text<'a> = [Word<'a>];
+pub type Words<'a> = [Word<'a>];
 
 /// A symbol without the symbols inside it, or the top level.
 pub struct Owner<'a> {
@@ -61,13 +61,14 @@ impl<'a> Owner<'a> {
     }
 }
 
-pub fn of<'a>(side: &Side<'a>, tokens: &'a [Token], by_grammar: bool) -> Vec<Owner<'a>> {
+pub fn of<'a>(side: &FileVersion<'a>, tokens: &'a [Token], by_grammar: bool) -> Vec<Owner<'a>> {
     let symbols = if by_grammar { side.outline.symbols() } else { &[] };
-    let mut owners = vec![Owner::new("", "", UnitKind::Block, 0..side.source.line_count())];
+    let mut owners =
+        vec![Owner::new("", "", UnitKind::Block, Lines::new(0, side.source.line_count()))];
     for symbol in symbols {
         let (index, parent) = (owners.len(), symbol.parent.map_or(0, |it| it + 1));
         let previous = owners[parent].last_child.replace(index);
-        let owner = Owner::new(&symbol.name, &symbol.signature, symbol.kind, symbol.lines.clone());
+        let owner = Owner::new(&symbol.name, &symbol.signature, symbol.kind, symbol.lines);
         owners.push(Owner { depth: symbol.depth + 1, parent, previous, ..owner });
     }
 
@@ -91,7 +92,7 @@ pub fn of<'a>(side: &Side<'a>, tokens: &'a [Token], by_grammar: bool) -> Vec<Own
     owners
 }
 
-pub fn digest(text: &Text<'_>) -> Digest {
+pub fn digest(text: &Words<'_>) -> Digest {
     let mut bytes = Vec::with_capacity(text.len() * 8);
     for word in text {
         bytes.extend_from_slice(word.text.as_bytes());
@@ -101,17 +102,17 @@ pub fn digest(text: &Text<'_>) -> Digest {
     Digest::of([bytes])
 }
 
-pub fn equal(a: &Text<'_>, b: &Text<'_>) -> bool {
+pub fn equal(a: &Words<'_>, b: &Words<'_>) -> bool {
     a.iter().map(|word| word.text).eq(b.iter().map(|word| word.text))
 }
 
 /// The names and values in a text, without its punctuation.
-pub fn terms<'a>(text: &Text<'a>) -> impl Iterator<Item = &'a str> {
+pub fn terms<'a>(text: &Words<'a>) -> impl Iterator<Item = &'a str> {
     let parts =
         text.iter().flat_map(|word| word.text.split(|c: char| !c.is_alphanumeric() && c != '_'));
     parts.filter(|part| !part.is_empty())
 }
 
-pub fn lines(text: &Text<'_>) -> Option<Lines> {
-    Some(text.first()?.line..text.last()?.line + 1)
+pub fn lines(text: &Words<'_>) -> Option<Lines> {
+    Some(Lines::new(text.first()?.line, text.last()?.line + 1))
 }

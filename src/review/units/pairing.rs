@@ -19,7 +19,7 @@ pub struct Pairs {
 }
 
 /// An owner as a rule of pairing sees it.
-struct Candidate<'a> {
+struct Contender<'a> {
     index: usize,
     owner: &'a Owner<'a>,
     /// The old index of its parent, and its name within that parent.
@@ -35,7 +35,7 @@ pub fn pair(olds: &[Owner<'_>], news: &[Owner<'_>]) -> Pairs {
     for depth in 1..=olds.iter().map(|owner| owner.depth).max().unwrap_or(0) {
         let old = candidates(olds, depth, Some);
         let new = candidates(news, depth, |parent| pairs.old_of[parent]);
-        let is_type = |it: &Candidate<'_>| it.owner.kind == UnitKind::Type;
+        let is_type = |it: &Contender<'_>| it.owner.kind == UnitKind::Type;
         pairs.by(&old, &new, |it| Some((it.home?, it.owner.digest)));
         pairs.by(&old, &new, |it| Some((it.home?, it.owner.signature)));
         pairs.by(&old, &new, |it| Some((it.owner.name, it.owner.digest)));
@@ -58,12 +58,12 @@ fn candidates<'a>(
     owners: &'a [Owner<'a>],
     depth: usize,
     old_index: impl Fn(usize) -> Option<usize>,
-) -> Vec<Candidate<'a>> {
+) -> Vec<Contender<'a>> {
     let at_depth = owners.iter().enumerate().filter(|(_, owner)| owner.depth == depth);
     at_depth
         .map(|(index, owner)| {
             let local_name = owner.name.strip_prefix(owners[owner.parent].name);
-            Candidate { index, owner, home: old_index(owner.parent).zip(local_name) }
+            Contender { index, owner, home: old_index(owner.parent).zip(local_name) }
         })
         .collect()
 }
@@ -116,9 +116,9 @@ impl Pairs {
     /// Pairs owners with equal keys, in order.
     fn by<'a, K: Hash + Eq>(
         &mut self,
-        old: &[Candidate<'a>],
-        new: &[Candidate<'a>],
-        key: impl Fn(&Candidate<'a>) -> Option<K>,
+        old: &[Contender<'a>],
+        new: &[Contender<'a>],
+        key: impl Fn(&Contender<'a>) -> Option<K>,
     ) {
         let mut waiting: HashMap<K, VecDeque<usize>> = HashMap::new();
         for it in old.iter().filter(|it| self.new_of[it.index].is_none()) {
@@ -138,11 +138,11 @@ impl Pairs {
     /// Pairs owners with equal keys, the most alike first, so that a new neighbour steals no pair.
     fn by_likeness<'a, K: Hash + Eq>(
         &mut self,
-        old: &[Candidate<'a>],
-        new: &[Candidate<'a>],
-        key: impl Fn(&Candidate<'a>, bool) -> Option<K>,
+        old: &[Contender<'a>],
+        new: &[Contender<'a>],
+        key: impl Fn(&Contender<'a>, bool) -> Option<K>,
     ) {
-        let mut groups: HashMap<K, [Vec<&Candidate<'a>>; 2]> = HashMap::new();
+        let mut groups: HashMap<K, [Vec<&Contender<'a>>; 2]> = HashMap::new();
         for (side, (candidates, paired)) in
             [(old, &self.new_of), (new, &self.old_of)].into_iter().enumerate()
         {
@@ -156,7 +156,7 @@ impl Pairs {
             if old.is_empty() || old.len().min(new.len()) > MAX_RIVALS {
                 continue;
             }
-            let terms = |it: &&Candidate<'a>| (it.index, owners::terms(&it.owner.words).collect());
+            let terms = |it: &&Contender<'a>| (it.index, owners::terms(&it.owner.words).collect());
             let new: Vec<(usize, HashSet<&str>)> = new.iter().map(terms).collect();
             let mut ranked = Vec::new();
             for (old, old_terms) in old.iter().map(terms) {

@@ -5,8 +5,11 @@ use super::*;
 fn units(path: &str, old: &str, new: &str) -> Vec<Unit> {
     let (path, texts) = (RepoPath::new(path).unwrap(), [old, new].map(Source::new));
     let outlines = texts.each_ref().map(|text| Outline::of(&path, text));
-    let side =
-        |index: usize| Side { path: &path, source: &texts[index], outline: &outlines[index] };
+    let side = |index: usize| FileVersion {
+        path: &path,
+        source: &texts[index],
+        outline: &outlines[index],
+    };
     split(&side(0), &side(1))
 }
 
