@@ -35,7 +35,7 @@ pub use changes::unit_hunks;
 pub use conclude::Conclusion;
 pub use guidance::{Brief, Files, Guidance, Lens, is_guidance};
 pub use plain::one_line;
-pub use program::program_name;
+pub use program::{GEMINI_CLI_PLANS, program_name};
 pub use reply::{Ruling, Verdict};
 pub use review::{Assignment, Item, Reviewed};
 pub use task::Task;

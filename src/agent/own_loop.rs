@@ -10,7 +10,7 @@ use super::prompt::{self, prompt};
 use super::reply;
 use super::task::{Check, Reviewer, Task};
 use crate::finding::{Failure, FailureKind};
-use crate::model::{Call, CallResult, Client, Conversation, Meter, Role, Turn, model_name};
+use crate::model::{Call, CallResult, Client, Conversation, Limits, Meter, Role, Turn, model_name};
 use crate::text::clip;
 use crate::tools::Toolbox;
 
@@ -20,6 +20,8 @@ const MAX_CALLS_PER_TURN: usize = 12;
 const MAX_RELATED_BYTES: usize = 9_000;
 /// Tokens kept free in a small context for a reminder and a repair.
 const SPARE_TOKENS: usize = 500;
+/// A task starts over when its server turns out to take no tools, and when it names a context size.
+const MAX_RESTARTS: usize = 2;
 
 pub struct OwnLoop(pub Arc<Client>);
 
@@ -33,25 +35,35 @@ impl Reviewer for OwnLoop {
         check: Check<'_>,
     ) -> Result<Vec<Value>, Failure> {
         let client = &*self.0;
-        let can_call = || async { Ok(client.limits(&task.model).await?.tool_calls != Some(false)) };
-        let room = client.prompt_room(client.limits(&task.model).await?).unwrap_or(usize::MAX);
-        let run = |conversation| {
-            Dialogue { client, task, tools, meter, check, conversation, room }.finish()
-        };
-
-        let mut specs = if task.steps > 0 { tools.specs() } else { Vec::new() };
-        specs.push(task.submit.clone());
-        let mut conversation = Conversation::new(&task.model, task.system.clone(), specs);
-        conversation.user(&task.prompt);
-        // In a small context, the code matters more than the tools' descriptions.
-        if can_call().await? && conversation.estimated_tokens() + SPARE_TOKENS <= room {
-            match run(conversation).await {
-                Err(_) if !can_call().await? => {}
-                answer => return answer,
+        let (mut limits, mut restarts) = (client.limits(&task.model).await?, 0);
+        loop {
+            let room = client.prompt_room(limits).unwrap_or(usize::MAX);
+            let conversation = opening(task, tools, limits, room).await;
+            let dialogue = Dialogue { client, task, tools, meter, check, conversation, room };
+            let failure = match dialogue.finish().await {
+                Ok(values) => return Ok(values),
+                Err(failure) => failure,
+            };
+            let learnt = client.limits(&task.model).await?;
+            let may_help = matches!(failure.kind, FailureKind::TooLarge | FailureKind::BadReply);
+            if !may_help || learnt == limits || restarts == MAX_RESTARTS {
+                return Err(failure);
             }
+            (limits, restarts) = (learnt, restarts + 1);
         }
-        run(without_tools(task, tools, room).await).await
     }
+}
+
+async fn opening(task: &Task, tools: &Toolbox, limits: Limits, room: usize) -> Conversation {
+    let mut specs = if task.steps > 0 { tools.specs() } else { Vec::new() };
+    specs.push(task.submit.clone());
+    let mut conversation = Conversation::new(&task.model, task.system.clone(), specs);
+    conversation.user(&task.prompt);
+    // In a small context, the code matters more than the tools' descriptions.
+    if limits.tool_calls != Some(false) && conversation.estimated_tokens() + SPARE_TOKENS <= room {
+        return conversation;
+    }
+    without_tools(task, tools, room).await
 }
 
 /// One request, held to the answer's schema, with the lookups made beforehand.
@@ -182,19 +194,16 @@ impl Dialogue<'_> {
 
     /// A call that was only written has no id to answer, so its result goes back as text.
     fn reply(&mut self, results: Vec<CallResult>, as_text: bool, then: Option<String>) {
+        if !as_text {
+            self.conversation.results(results, then.as_deref());
+            return;
+        }
         let mut texts = Vec::new();
-        match as_text {
-            true => texts.extend(
-                results
-                    .iter()
-                    .map(|it| format!("Result of {}:\n{}", it.name, fenced("", &it.text))),
-            ),
-            false => self.conversation.results(results),
+        for result in results {
+            texts.push(format!("Result of {}:\n{}", result.name, fenced("", &result.text)));
         }
         texts.extend(then);
-        if !texts.is_empty() {
-            self.conversation.user(texts.join("\n\n"));
-        }
+        self.conversation.user(texts.join("\n\n"));
     }
 
     /// Findings out of a review in prose. Finding none proves nothing: the prose may be an excuse.

@@ -1,72 +1,100 @@
-//! One small request with no code in it, to see whether a provider works.
+//! What a review does, with no code in it, to see whether a provider works.
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::{Agent, Task, prompt};
 use crate::config::Settings;
 use crate::finding::{Failure, FailureKind, Usage};
 use crate::git::Repository;
-use crate::model::{Client, Conversation, Host, Meter, Role, model_name};
+use crate::model::{CallResult, Client, Conversation, Host, Meter, Role, model_name};
 use crate::store::Store;
 use crate::text::secrets::Masks;
 use crate::tools::Toolbox;
 use crate::workspace::{Scope, Snapshot, Tree};
 
-const REQUEST: &str = "This is a connection test. There is nothing to review: submit no findings.";
+const SYSTEM: &str = "This is a connection test. There is nothing to review.";
+const SUBMIT: &str = "Call submit_review with no findings.";
 
 impl Agent {
+    /// What there is to say besides success or failure goes to `host.notify`.
     pub async fn try_provider(
         settings: &Settings,
         store: &Store,
         masks: &Masks,
         host: &Host,
     ) -> Result<Usage> {
-        let settings = Arc::new(Settings {
-            retry_attempts: 1,
-            max_output_tokens: Some(256),
-            ..settings.clone()
-        });
+        let settings = Arc::new(Settings { retry_attempts: 1, ..settings.clone() });
         let client =
             Arc::new(Client::new(settings.clone(), store.clone(), masks.clone(), host.clone()));
-        let (model, meter) = (model_name(&settings, Role::Review), Meter::new("", "", false));
-        let system = vec!["Answer in a word.".to_string()];
-        if !settings.provider.is_program() {
-            let mut conversation = Conversation::new(&model, system, Vec::new());
-            conversation.user(REQUEST);
-            return match client.turn(&mut conversation, &meter).await {
-                // A model that talks or thinks past so small a limit has answered all the same.
-                Err(Failure { kind: FailureKind::BadReply, .. })
-                    if meter.usage().output_tokens > 0 =>
-                {
-                    Ok(meter.usage())
-                }
-                answer => Ok(answer.map(|_| meter.usage())?),
-            };
-        }
-        // A program must also reach our tools, which are given an empty repository.
+        let meter = Meter::new("", "", false);
+
+        // The tools are a review's own, and are given an empty repository.
         let folder = tempfile::tempdir()?;
         Repository::run_in(folder.path(), &["init", "--quiet"])?;
-        let repository = Repository::discover(folder.path())?
-            .ok_or(anyhow::anyhow!("git made no repository"))?;
+        let repository = Repository::discover(folder.path())?.context("git made no repository")?;
         let tools = Toolbox::new(
             Snapshot::new(Arc::new(repository), Tree::Disk, Scope::default()),
             masks.clone(),
             &[],
         );
-        let prompt = format!("{REQUEST} Call submit_review.");
         let task = Task {
-            model,
-            system,
-            prompt,
+            model: model_name(&settings, Role::Review),
+            system: vec![SYSTEM.into()],
+            prompt: SUBMIT.into(),
             submit: prompt::submit_review(&[]),
             steps: 0,
             related: Vec::new(),
         };
-        let check = |values: &[_]| super::reply::review(values).map(drop);
-        super::Reviewer::answer(&super::program::Program(client), &task, &tools, &meter, &check)
-            .await?;
+        if settings.provider.is_program() {
+            let check = |values: &[_]| super::reply::review(values).map(drop);
+            let program = super::program::Program(client);
+            super::Reviewer::answer(&program, &task, &tools, &meter, &check).await?;
+            return Ok(meter.usage());
+        }
+
+        client.forget_quirks();
+        let lacks_tools =
+            async || Ok::<_, Failure>(client.limits(&task.model).await?.tool_calls == Some(false));
+        if !lacks_tools().await? {
+            match go_round(&client, &task, &tools, &meter, host).await {
+                Err(failure) if failure.kind == FailureKind::TooLarge || lacks_tools().await? => {}
+                outcome => return Ok(outcome.map(|()| meter.usage())?),
+            }
+        }
+        let mut conversation = Conversation::new(&task.model, task.system, Vec::new())
+            .with_schema(task.submit.name, task.submit.schema);
+        conversation.user("Answer in JSON, with no findings.");
+        client.turn(&mut conversation, &meter).await?;
+        (host.notify)("Reviews will go without tools".into());
         Ok(meter.usage())
     }
+}
+
+/// A streamed tool call, its result with the reminder that ends a long review, and the closing turn.
+async fn go_round(
+    client: &Client,
+    task: &Task,
+    tools: &Toolbox,
+    meter: &Meter,
+    host: &Host,
+) -> Result<(), Failure> {
+    let mut specs = tools.specs();
+    specs.push(task.submit.clone());
+    let mut conversation = Conversation::new(&task.model, task.system.clone(), specs);
+    conversation.user("Call glob once, with the pattern *.txt.");
+    let turn = client.turn(&mut conversation, meter).await?;
+    if turn.calls.is_empty() {
+        (host.notify)("The model called no tool when asked to, so it may review poorly".into());
+        return Ok(());
+    }
+    let results = turn.calls.into_iter().map(|call| CallResult {
+        id: call.id,
+        name: call.name,
+        text: "No file matches.".into(),
+        is_error: false,
+    });
+    conversation.results(results.collect(), Some(SUBMIT));
+    client.turn(&mut conversation, meter).await.map(drop)
 }

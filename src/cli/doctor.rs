@@ -116,7 +116,7 @@ fn settings(found: &mut Findings, engine: &Engine, loaded: &Loaded) {
         let value = if key == "api_key_command" {
             "…".into()
         } else {
-            engine.masks.mask(&values[key].to_string())
+            engine.masks.mask(&config::shown(key, &values[key]))
         };
         found.fine("settings", &format!("{key} = {value}, from {source}"));
     }

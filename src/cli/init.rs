@@ -1,5 +1,6 @@
 //! `init`: finds a model that the user already has, tries it, and writes the settings.
 
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
@@ -8,9 +9,9 @@ use toml_edit::DocumentMut;
 
 use super::args::{Editor, SetupArgs};
 use super::{Context, setup};
-use crate::agent::{Agent, program_name};
+use crate::agent::{Agent, GEMINI_CLI_PLANS, program_name};
 use crate::config::{self, Provider, Settings, variable};
-use crate::model::{Endpoint, has_prices, local_models, usual_key_variables};
+use crate::model::{Endpoint, Host, has_prices, local_models, usual_key_variables};
 use crate::process::find_program;
 use crate::report::words;
 use crate::review::Engine;
@@ -18,7 +19,7 @@ use crate::text::{Source, encoding};
 use crate::workspace::replace_file;
 
 /// Keys that belong to one provider, and go when another is chosen.
-const OF_PROVIDER: [&str; 8] = [
+const OF_PROVIDER: [&str; 9] = [
     "model",
     "verify_model",
     "light_model",
@@ -26,6 +27,7 @@ const OF_PROVIDER: [&str; 8] = [
     "api_key_env",
     "api_key_command",
     "api_key_header",
+    "headers",
     "agent_command",
 ];
 
@@ -53,10 +55,11 @@ async fn discover() -> Vec<Choice> {
     }
     for provider in [Provider::ClaudeCode, Provider::Codex, Provider::GeminiCli] {
         let name = program_name(provider);
-        found.extend(
-            find_program(name)
-                .map(|_| choice(provider, &format!("`{name}` is installed; uses your plan"), &[])),
-        );
+        let plan =
+            if provider == Provider::GeminiCli { GEMINI_CLI_PLANS } else { "uses your plan" };
+        if find_program(name).is_some() {
+            found.push(choice(provider, &format!("`{name}` is installed; {plan}"), &[]));
+        }
     }
     let ollama =
         Endpoint::address(&Settings { provider: Provider::Ollama, ..Settings::default() }).ok();
@@ -125,7 +128,7 @@ fn choose(context: &Context, mut found: Vec<Choice>, is_agreed: bool) -> Result<
     if found.is_empty() {
         terminal.print(
             "No key, agent program or local model server was found. Set ANTHROPIC_API_KEY, OPENAI_API_KEY or \
-             GEMINI_API_KEY,\ninstall claude, codex or gemini, or start Ollama or llama.cpp; then run this again. \
+             GEMINI_API_KEY,\ninstall claude or codex, or start Ollama or llama.cpp; then run this again. \
              Or pass --provider and --base-url.",
         );
     }
@@ -193,10 +196,15 @@ fn what_leaves(settings: &Settings) -> String {
     )
 }
 
-/// One small request, with no code in it. Returns what it cost.
+/// Tries what a review does, with no code. Returns what that cost, and what was learnt on the way.
 pub async fn try_provider(engine: &Engine, settings: &Settings) -> Result<String> {
-    let usage = Agent::try_provider(settings, &engine.store, &engine.masks, &engine.host).await?;
-    Ok(words::usage(&usage))
+    let (sender, notices) = mpsc::channel();
+    let notify = Arc::new(move |notice| drop(sender.send(notice)));
+    let host = Host { notify, ..engine.host.clone() };
+    let usage = Agent::try_provider(settings, &engine.store, &engine.masks, &host).await?;
+    let mut sentences = vec![words::usage(&usage)];
+    sentences.extend(notices.try_iter());
+    Ok(sentences.join(". "))
 }
 
 async fn offer_editors(context: &Context, can_ask: bool) -> Result<()> {

@@ -165,6 +165,10 @@ fn accepted(key: &str, value: Value) -> Result<Value, String> {
             Err(error) => drop(first_error.get_or_insert(plain_error(&error))),
         }
     }
+    // The parser's own words would quote the value.
+    if key == "headers" {
+        return Err("expected a table of names and strings".into());
+    }
     Err(first_error.unwrap_or_default())
 }
 
@@ -211,6 +215,18 @@ fn in_range(settings: &Settings) -> Result<(), String> {
         let url = reqwest::Url::parse(address).ok();
         if !url.is_some_and(|url| matches!(url.scheme(), "http" | "https")) {
             return Err("expected an address that starts with http:// or https://".into());
+        }
+    }
+    for (name, value) in &settings.headers {
+        let Ok(name) = name.parse::<reqwest::header::HeaderName>() else {
+            return Err("a name may have only letters, digits and dashes".into());
+        };
+        if ["host", "content-length", "content-type", "transfer-encoding"].contains(&name.as_str())
+        {
+            return Err(format!("`{name}` is set by sidelong"));
+        }
+        if value.parse::<reqwest::header::HeaderValue>().is_err() {
+            return Err(format!("the value of `{name}` has a line break or a control character"));
         }
     }
     if !settings.tag.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_' | '.')) {

@@ -61,7 +61,7 @@ pub fn load(overrides: &Overrides, repository: RepositorySettings) -> Loaded {
         .map(|(key, _)| key.clone())
         .collect();
     let mut asks: Vec<_> =
-        guarded.iter().map(|key| (key.clone(), own.values[key].to_string())).collect();
+        guarded.iter().map(|key| (key.clone(), shown(key, &own.values[key]))).collect();
     asks.extend(repository.other_asks);
     asks.sort();
     let mut trust = Trust { asks, granted: false };
@@ -78,6 +78,18 @@ pub fn load(overrides: &Overrides, repository: RepositorySettings) -> Loaded {
     let editor = Layer::of("the editor's settings", overrides.editor.clone());
     let flags = Layer::of("the command line", overrides.flags.clone());
     Loaded { trust, ..merge([&user, &own, &editor, &Layer::from_environment(), &flags]) }
+}
+
+/// A setting as it may be printed. A header's value gives way to a digest, which changes with it.
+pub fn shown(key: &str, value: &Value) -> String {
+    let Some(headers) = value.as_object().filter(|_| key == "headers") else {
+        return value.to_string();
+    };
+    let mut hidden = Map::new();
+    for (name, value) in headers {
+        hidden.insert(name.clone(), format!("hidden:{}", Digest::of([value.to_string()])).into());
+    }
+    Value::Object(hidden).to_string()
 }
 
 fn read_user(file: &Path, overrides: &Overrides) -> Layer {

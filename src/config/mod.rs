@@ -10,7 +10,7 @@ mod values;
 
 pub use folders::{home_dir, state_dir, user_config_dir};
 pub use layer::split_list;
-pub use load::{Loaded, Overrides, REPOSITORY_FILE, RepositorySettings, load, typed};
+pub use load::{Loaded, Overrides, REPOSITORY_FILE, RepositorySettings, load, shown, typed};
 pub use reference::{markdown_reference, schema};
 pub use settings::Settings;
 pub use values::{

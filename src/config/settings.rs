@@ -30,6 +30,8 @@ pub struct Settings {
     pub api_key_command: Option<String>,
     /// The header that carries the key, for a gateway that wants its own, such as `api-key`.
     pub api_key_header: Option<String>,
+    /// More HTTP headers for the provider, by name. Their values are treated as secrets.
+    pub headers: BTreeMap<String, String>,
     /// The agent program to run for `claude-code`, `codex` or `gemini-cli`, if not the one on PATH.
     pub agent_command: Option<String>,
     /// The most runs of an agent program in one hour, across all processes.
@@ -38,7 +40,7 @@ pub struct Settings {
     pub skip_if_key_missing: bool,
     /// How hard the model reasons, in the provider's own words. Sent only when set.
     pub effort: Option<String>,
-    /// The most tokens in one reply.
+    /// The most tokens in one reply, reasoning included. When not set, 32,000, and 64,000 for a second try.
     pub max_output_tokens: Option<u32>,
     /// The model's context size. Read from llama.cpp and Ollama when not set.
     pub context_tokens: Option<u32>,
@@ -139,6 +141,7 @@ impl Default for Settings {
             api_key_env: None,
             api_key_command: None,
             api_key_header: None,
+            headers: BTreeMap::new(),
             agent_command: None,
             agent_runs_per_hour: 20,
             skip_if_key_missing: false,
@@ -171,7 +174,7 @@ impl Default for Settings {
             requests_per_minute: None,
             on_budget: OnBudget::Fail,
             retry_attempts: 3,
-            request_timeout_s: 60,
+            request_timeout_s: 300,
             concurrency: 3,
             linters: BTreeMap::new(),
             embedding_model: None,

@@ -1,5 +1,6 @@
 //! The single exit to a provider: masks, reserves, retries, and stops when asking is useless.
 
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -12,16 +13,21 @@ use super::catalog::Tariff;
 use super::conversation::Message;
 use super::server::HttpModel;
 use super::{
-    Completion, Conversation, Ending, Endpoint, Fault, Host, Limits, Meter, Model, Request, Tokens,
-    Turn, estimate_tokens,
+    Completion, Conversation, Ending, Endpoint, Fault, Host, Limits, Meter, Model, Quirk, Quirks,
+    Request, Tokens, Turn, estimate_tokens,
 };
 use crate::config::{Provider, Settings};
 use crate::finding::{Failure, FailureKind};
 use crate::http;
 use crate::store::Store;
 use crate::text::secrets::Masks;
+use crate::text::{Digest, clip};
 
-const DEFAULT_OUTPUT: u32 = 16_000;
+/// Reasoning counts against it, and can take many times what the answer does.
+const DEFAULT_OUTPUT: u32 = 32_000;
+/// No server has so many, but one could name a new limit each time.
+const MAX_QUIRKS_PER_TURN: usize = 12;
+const MAX_CAUSE_BYTES: usize = 400;
 /// A provider that asks for a longer wait is given up on for now.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
@@ -54,7 +60,11 @@ impl Client {
 
     /// Remembers a failure that only the user can cure, and gives it for every later request.
     pub fn stop_on(&self, failure: Failure) -> Failure {
-        let failure = Failure { cause: self.masks.mask(&failure.cause), ..failure };
+        // Cut only after masking: part of a secret would not be recognised.
+        let cause = self.masks.mask(&failure.cause);
+        let cause = cause.split_whitespace().collect::<Vec<_>>().join(" ");
+        let cause = clip(&cause.replace(char::is_control, ""), MAX_CAUSE_BYTES);
+        let failure = Failure { cause, ..failure };
         if matches!(failure.kind, FailureKind::Refused | FailureKind::KeyMissing) {
             self.shared().stopped = Some(failure.clone());
         }
@@ -84,7 +94,7 @@ impl Client {
                 }
                 _ => {
                     let endpoint = Endpoint::find(&self.settings).await?;
-                    endpoint.key.iter().for_each(|key| self.masks.add_known(key));
+                    self.mask_credentials(&endpoint);
                     Box::new(HttpModel::new(&self.settings, endpoint)?)
                 }
             };
@@ -92,6 +102,51 @@ impl Client {
         };
         let model = self.model.get_or_try_init(connect).await;
         model.map(AsRef::as_ref).map_err(|failure| self.stop_on(failure))
+    }
+
+    fn mask_credentials(&self, endpoint: &Endpoint) {
+        if let Some(key) = &endpoint.key {
+            self.masks.add_known(key);
+        }
+        for value in self.settings.headers.values() {
+            let value = value.trim_start_matches("Bearer ");
+            // Masking a team's name would hide that word in all of its code.
+            let is_word = value.len() < 16 && value.chars().all(char::is_alphabetic);
+            if !is_word {
+                self.masks.add_known(value);
+            }
+        }
+    }
+
+    /// Holds what this server is known to refuse, in a file for each model.
+    fn quirks_folder(&self) -> Option<PathBuf> {
+        let address = Endpoint::address(&self.settings).map(String::from).unwrap_or_default();
+        let server = Digest::of([self.settings.provider.to_string(), address]);
+        Some(self.store.dir()?.join("servers").join(format!("{:08x}", server.short())))
+    }
+
+    fn quirks_file(&self, model: &str) -> Option<PathBuf> {
+        Some(self.quirks_folder()?.join(format!("{:08x}.json", Digest::of([model]).short())))
+    }
+
+    fn quirks(&self, model: &str) -> Quirks {
+        self.quirks_file(model).map(|file| Quirks::load(&file)).unwrap_or_default()
+    }
+
+    fn remember(&self, model: &str, learnt: &[Quirk]) {
+        if !learnt.is_empty()
+            && let Some(file) = self.quirks_file(model)
+            && let Err(error) = Quirks::remember(&file, learnt)
+        {
+            tracing::warn!("cannot write {}: {error:#}", file.display());
+        }
+    }
+
+    /// For a server that may have been set up anew.
+    pub fn forget_quirks(&self) {
+        if let Some(folder) = self.quirks_folder() {
+            let _ = std::fs::remove_dir_all(folder);
+        }
     }
 
     /// What the settings say of `model`, or else its server.
@@ -102,9 +157,13 @@ impl Client {
             None => self.model().await?.limits(model).await,
         };
         let read = *self.limits.entry(model.into()).or_insert(read);
+        let quirks = self.quirks(model);
+        let smallest = [read.context_tokens, quirks.context_tokens()].into_iter().flatten().min();
+        let tool_calls =
+            if quirks.has(&Quirk::RefusesTools) { Some(false) } else { read.tool_calls };
         Ok(Limits {
-            context_tokens: self.settings.context_tokens.or(read.context_tokens),
-            tool_calls: self.settings.tool_calls.or(read.tool_calls),
+            context_tokens: self.settings.context_tokens.or(smallest),
+            tool_calls: self.settings.tool_calls.or(tool_calls),
         })
     }
 
@@ -136,34 +195,67 @@ impl Client {
         conversation: &mut Conversation,
         meter: &Meter,
     ) -> Result<Turn, Failure> {
-        let limits = self.limits(&conversation.model).await?;
+        let model = conversation.model.clone();
+        // Connecting teaches the masks the key and the headers.
+        self.model().await?;
         conversation.mask(&self.masks);
         let input = conversation.estimated_tokens();
-        if let Some(room) = self.prompt_room(limits).filter(|&room| input > room) {
-            let cause =
-                format!("The request has about {input} tokens and the model has room for {room}");
-            let cure = "Give the model a larger context, and set `context_tokens` to it";
-            return Err(Failure::new(FailureKind::TooLarge, cause, cure));
-        }
-        let attempts = self.settings.retry_attempts.max(1);
-        for attempt in 1.. {
+        let (mut quirks, mut learnt) = (self.quirks(&model), Vec::new());
+        let mut output = self.settings.max_output_tokens.unwrap_or(DEFAULT_OUTPUT);
+        let (attempts, mut attempt) = (self.settings.retry_attempts.max(1), 1);
+        loop {
             self.wait_for_backoff().await?;
-            let left =
-                limits.context_tokens.map_or(u32::MAX, |all| all.saturating_sub(input as u32));
-            let wanted = self.settings.max_output_tokens.unwrap_or(DEFAULT_OUTPUT).min(left);
-            let reservation = self.reserve(meter, &conversation.model, input, wanted).await?;
-            let fault = match self.attempt(conversation, reservation, limits).await {
+            let limits = self.limits(&model).await?;
+            let most =
+                self.output_room(limits, input)?.min(quirks.output_tokens().unwrap_or(u32::MAX));
+            let reservation = self.reserve(meter, &model, input, output.min(most)).await?;
+            let (max_output, squeezed_by) =
+                (reservation.max_output, reservation.squeezed_by.clone());
+            let fault = match self.attempt(conversation, reservation, limits, &quirks).await {
                 Ok(answer) => {
-                    conversation.messages.push(Message::Assistant(answer.raw));
-                    return Ok(answer.turn);
+                    // The server took the request, so what was changed in it was right.
+                    self.remember(&model, &learnt);
+                    let Some(failure) = flaw(&answer, max_output) else {
+                        conversation.messages.push(Message::Assistant(answer.raw));
+                        return Ok(answer.turn);
+                    };
+                    if answer.ending == Ending::CutOff {
+                        if let Some(budget) = squeezed_by {
+                            return Err(budget);
+                        }
+                        let is_default =
+                            self.settings.max_output_tokens.is_none() && output == DEFAULT_OUTPUT;
+                        if is_default && most > output && attempt < attempts {
+                            (self.host.notify)(format!(
+                                "{}. Retrying with more room",
+                                failure.cause
+                            ));
+                            (output, attempt) = (output * 2, attempt + 1);
+                            continue;
+                        }
+                    }
+                    failure.into()
                 }
                 Err(fault) => fault,
             };
-            if fault.lacks_tools {
-                self.limits.entry(conversation.model.clone()).or_default().tool_calls = Some(false);
+            if let Some(quirk) = fault.quirk
+                && learnt.len() < MAX_QUIRKS_PER_TURN
+                && (quirks.learn(&quirk) || quirk == Quirk::RefusesTools)
+            {
+                (self.host.notify)(format!("The server {quirk}, so requests are changed to suit"));
+                if quirk.is_certain() {
+                    self.remember(&model, std::slice::from_ref(&quirk));
+                }
+                // Only the caller can ask in another way, and that is no reason to stop asking.
+                if quirk == Quirk::RefusesTools {
+                    return Err(
+                        self.stop_on(Failure { kind: FailureKind::BadReply, ..fault.failure })
+                    );
+                }
+                learnt.push(quirk);
+                continue;
             }
-            let failure =
-                if fault.lacks_tools { fault.failure } else { self.stop_on(fault.failure) };
+            let failure = self.stop_on(fault.failure);
             if failure.kind != FailureKind::Unavailable {
                 return Err(failure);
             }
@@ -179,8 +271,19 @@ impl Client {
             (self.host.notify)(format!(
                 "{cause}. Retrying in {seconds:.1} s ({next} of {attempts})"
             ));
+            attempt = next;
         }
-        unreachable!("the loop has no end")
+    }
+
+    /// What the context leaves for a reply to a prompt of `input` tokens.
+    fn output_room(&self, limits: Limits, input: usize) -> Result<u32, Failure> {
+        if let Some(room) = self.prompt_room(limits).filter(|&room| input > room) {
+            let cause =
+                format!("The request has about {input} tokens and the model has room for {room}");
+            let cure = "Give the model a larger context, and set `context_tokens` to it";
+            return Err(Failure::new(FailureKind::TooLarge, cause, cure));
+        }
+        Ok(limits.context_tokens.map_or(u32::MAX, |context| context.saturating_sub(input as u32)))
     }
 
     fn back_off(&self, wait: Duration, failure: &Failure) {
@@ -207,13 +310,15 @@ impl Client {
     async fn attempt(
         &self,
         conversation: &Conversation,
-        mut reservation: Reservation,
+        reservation: Reservation,
         Limits { context_tokens, .. }: Limits,
+        quirks: &Quirks,
     ) -> Result<Completion, Fault> {
-        let (max_output, squeezed_by) = (reservation.max_output, reservation.squeezed_by.take());
+        let max_output = reservation.max_output;
         let effort = self.settings.effort.as_deref();
         let on_output = &|tokens| reservation.note_output(tokens);
-        let request = Request { conversation, max_output, context_tokens, effort, on_output };
+        let request =
+            Request { conversation, max_output, context_tokens, effort, quirks, on_output };
         let answer = match self.model().await?.answer(&request).await {
             Ok(answer) => answer,
             Err(fault) if fault.is_billed => return Err(fault),
@@ -234,33 +339,34 @@ impl Client {
             tokens.output = tokens.output.max(guess);
         }
         reservation.settle(tokens);
-
-        let (kind, cause, cure) = match &answer.ending {
-            Ending::Done if answer.turn.text.trim().is_empty() && answer.turn.calls.is_empty() => (
-                FailureKind::BadReply,
-                "The model's reply was empty".into(),
-                "Review again, or try another `model`",
-            ),
-            Ending::Done => return Ok(answer),
-            Ending::CutOff => match squeezed_by {
-                Some(budget) => return Err(budget.into()),
-                None => (
-                    FailureKind::BadReply,
-                    format!("The model's reply was cut off at {max_output} tokens"),
-                    "Raise `max_output_tokens`, or lower `effort`",
-                ),
-            },
-            Ending::Withheld(reason) => (
-                FailureKind::BadReply,
-                format!("The provider withheld the reply ({reason})"),
-                "Review again, or try another `model`",
-            ),
-            Ending::BrokenOff => (
-                FailureKind::Unavailable,
-                "The model's reply broke off".into(),
-                "Review again in a while",
-            ),
-        };
-        Err(Failure::new(kind, cause, cure).into())
+        Ok(answer)
     }
+}
+
+/// Why a reply cannot be used, if it cannot.
+fn flaw(answer: &Completion, max_output: u32) -> Option<Failure> {
+    let (kind, cause, cure) = match &answer.ending {
+        Ending::Done if answer.turn.text.trim().is_empty() && answer.turn.calls.is_empty() => (
+            FailureKind::BadReply,
+            "The model's reply was empty".into(),
+            "Review again, or try another `model`",
+        ),
+        Ending::Done => return None,
+        Ending::CutOff => (
+            FailureKind::BadReply,
+            format!("The model's reply was cut off at {max_output} tokens"),
+            "Raise `max_output_tokens`, or lower `effort`",
+        ),
+        Ending::Withheld(reason) => (
+            FailureKind::BadReply,
+            format!("The provider withheld the reply ({reason})"),
+            "Review again, or try another `model`",
+        ),
+        Ending::BrokenOff => (
+            FailureKind::Unavailable,
+            "The model's reply broke off".into(),
+            "Review again in a while",
+        ),
+    };
+    Some(Failure::new(kind, cause, cure))
 }

@@ -86,10 +86,18 @@ impl Conversation {
     }
 
     /// Answers every call of the last turn, in order.
-    pub fn results(&mut self, results: Vec<CallResult>) {
-        if !results.is_empty() {
-            self.messages.push(Message::Results(results));
+    ///
+    /// `note` travels inside the last result. Mistral refuses a user's message after a result,
+    /// Gemini on Vertex refuses text beside one, and any gateway may stand in front of either.
+    pub fn results(&mut self, mut results: Vec<CallResult>, note: Option<&str>) {
+        let Some(last) = results.last_mut() else {
+            self.messages.extend(note.map(|note| Message::User(note.into())));
+            return;
+        };
+        if let Some(note) = note {
+            last.text += &format!("\n\nFrom sidelong: {note}");
         }
+        self.messages.push(Message::Results(results));
     }
 
     /// About how many input tokens the next turn takes.

@@ -1,8 +1,10 @@
 //! A provider's address and key, from the settings and the environment.
 
+use std::path::Path;
 use std::time::Duration;
 
 use reqwest::Url;
+use tokio::process::Command;
 
 use crate::config::{Provider, Settings, variable};
 use crate::finding::{Failure, FailureKind};
@@ -45,13 +47,8 @@ impl Endpoint {
         let address = settings.base_url.clone().or(usual);
         let address =
             address.ok_or_else(|| refused(format!("`{}` has no address", settings.provider)))?;
-        // OLLAMA_HOST may be a bare host.
-        let address = match (address.contains("://"), address.contains(':')) {
-            (true, _) => address,
-            (false, true) => format!("http://{address}"),
-            (false, false) => format!("http://{address}:11434"),
-        };
-        Url::parse(&address).map_err(|error| refused(format!("The address is not valid: {error}")))
+        parse_address(&address)
+            .map_err(|error| refused(format!("The address is not valid: {error}")))
     }
 
     pub async fn find(settings: &Settings) -> Result<Self, Failure> {
@@ -113,6 +110,59 @@ impl Endpoint {
         url.set_query(query.or(self.url.query()));
         url
     }
+
+    /// The Responses API beside a Chat Completions address, and the Azure deployment named in that.
+    pub(super) fn responses_route(&self) -> (Url, Option<String>) {
+        let own = self.url.path().trim_end_matches('/').trim_end_matches("/chat/completions");
+        let mut url = self.url.clone();
+        let Some((root, deployment)) = own.split_once("/openai/deployments/") else {
+            url.set_path(&format!("{own}/responses"));
+            return (url, None);
+        };
+        // This route has no dated versions, and takes the deployment as the model.
+        url.set_path(&format!("{root}/openai/v1/responses"));
+        url.set_query(None);
+        (url, Some(deployment.into()))
+    }
+}
+
+/// Takes OLLAMA_HOST too, which may be quoted, a bare host, a bare port, or where a server listens.
+fn parse_address(address: &str) -> anyhow::Result<Url> {
+    let address = address.trim_matches(['"', '\'']);
+    let (host, path) = address.split_at(address.find('/').unwrap_or(address.len()));
+    let whole = if address.contains("://") {
+        address.into()
+    } else if host.parse::<std::net::Ipv6Addr>().is_ok() {
+        format!("http://[{host}]:11434{path}")
+    } else if host.starts_with(':') {
+        format!("http://127.0.0.1{address}")
+    } else if host.contains(':') && !host.ends_with(']') {
+        format!("http://{address}")
+    } else {
+        format!("http://{host}:11434{path}")
+    };
+    let mut url = Url::parse(&whole)?;
+    // Windows cannot connect to "every address", and elsewhere a proxy would be asked for it.
+    match url.host_str() {
+        Some("0.0.0.0") => url.set_host(Some("127.0.0.1"))?,
+        Some("[::]") => url.set_host(Some("[::1]"))?,
+        _ => {}
+    }
+    Ok(url)
+}
+
+#[cfg(not(windows))]
+fn shell(line: &str, dir: &Path) -> anyhow::Result<Command> {
+    process::command(&["sh", "-c", line].map(String::from), dir)
+}
+
+/// cmd does not read the `\"` that an ordinary argument's quotes become. With /S it takes off the
+/// outer pair and runs the rest as written.
+#[cfg(windows)]
+fn shell(line: &str, dir: &Path) -> anyhow::Result<Command> {
+    let mut command = process::command(&["cmd", "/D", "/S", "/C"].map(String::from), dir)?;
+    command.raw_arg(format!("\"{line}\""));
+    Ok(command)
 }
 
 async fn key_from(line: &str) -> Result<String, Failure> {
@@ -120,13 +170,10 @@ async fn key_from(line: &str) -> Result<String, Failure> {
         let cause = format!("`api_key_command` {cause}");
         Failure::new(FailureKind::Refused, cause, "Run it in a terminal to see why")
     };
-    let [shell, flag] = if cfg!(windows) { ["cmd", "/C"] } else { ["sh", "-c"] };
     // Not in the repository, whose files must not be able to answer to the command's name.
     let dir = crate::config::home_dir().ok().filter(|home| home.is_dir());
-    let run = async {
-        let words = [shell, flag, line].map(String::from);
-        process::run(process::command(&words, &dir.unwrap_or_else(std::env::temp_dir))?, "").await
-    };
+    let run =
+        async { process::run(shell(line, &dir.unwrap_or_else(std::env::temp_dir))?, "").await };
     let output = tokio::time::timeout(Duration::from_secs(60), run).await;
     let output = output.map_err(|_| failed("did not end within a minute".into()))?;
     let output = output.map_err(|error| failed(format!("did not start: {error:#}")))?;
@@ -140,6 +187,22 @@ async fn key_from(line: &str) -> Result<String, Failure> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn ollama_host_is_read_in_each_of_its_forms() {
+        for (written, meant) in [
+            ("0.0.0.0", "http://127.0.0.1:11434/"),
+            ("\"0.0.0.0:99\"", "http://127.0.0.1:99/"),
+            ("http://0.0.0.0:99", "http://127.0.0.1:99/"),
+            (":99", "http://127.0.0.1:99/"),
+            ("::", "http://[::1]:11434/"),
+            ("[::]:99", "http://[::1]:99/"),
+            ("[::1]", "http://[::1]:11434/"),
+            ("box/ollama", "http://box:11434/ollama"),
+        ] {
+            assert_eq!(parse_address(written).unwrap().as_str(), meant);
+        }
+    }
 
     #[test]
     fn a_route_is_not_doubled_and_keeps_the_query() {

@@ -8,35 +8,82 @@ use serde_json::Value;
 use super::Fault;
 use crate::finding::{Failure, FailureKind};
 use crate::http;
+use crate::text::json::list;
 
 const NO_CREDIT: [&str; 6] =
     ["insufficient_quota", "perday", "credit balance", "spend limit", "spend cap", "usage limit"];
-const TOO_LARGE: [&str; 6] = [
+const TOO_LARGE: [&str; 12] = [
     "context_length_exceeded",
     "exceed_context_size",
     "prompt is too long",
-    "exceeds the context length",
+    "input is too long",
+    "exceeds the context",
+    "exceed context limit",
+    "exceeds the available context",
     "exceeds the maximum number of tokens",
     "maximum context length",
+    "context length of only",
+    "request too large",
+    "n_ctx",
 ];
+/// The model wrote a call that the server could not read, and may not the next time.
+const SLIPS: [&str; 3] = ["tool_use_failed", "output_parse_failed", "json_validate_failed"];
+/// Fields in which an error repeats the request or the reply, whose words could be anything.
+const ECHOES: [&str; 3] = ["input", "body", "failed_generation"];
 
-/// The provider's own words, on one short line.
-pub fn message(body: &Value) -> String {
-    let places =
-        [&body["error"]["message"], &body["error"], &body["message"], &body["detail"], body];
-    let text = places.into_iter().find_map(Value::as_str).unwrap_or("");
-    // A proxy's error page says nothing that the status does not.
-    let text = if text.trim_start().starts_with('<') { "" } else { text };
-    let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    words.trim_end_matches('.').chars().filter(|c| !c.is_control()).take(300).collect()
+/// The provider's own words, wherever it or a gateway has put them.
+fn reason(body: &Value) -> String {
+    let parts: Vec<String> = match body {
+        Value::String(text) => {
+            return match serde_json::from_str(text) {
+                Ok(inner @ (Value::Object(_) | Value::Array(_))) => reason(&inner),
+                // A proxy's error page says nothing that the status does not.
+                _ if text.trim_start().starts_with('<') => String::new(),
+                _ => text.trim().into(),
+            };
+        }
+        Value::Array(errors) => errors.iter().map(reason).collect(),
+        Value::Object(_) => {
+            // OpenRouter's own message is only "Provider returned error".
+            let upstream = reason(&body["metadata"]["raw"]);
+            if !upstream.is_empty() {
+                return upstream;
+            }
+            let fields = ["error", "message", "msg", "detail", "errors", "error_description"];
+            fields.iter().map(|field| reason(&body[field])).collect()
+        }
+        _ => return String::new(),
+    };
+    let mut parts: Vec<String> = parts.into_iter().filter(|part| !part.is_empty()).collect();
+    parts.dedup();
+    let text = parts.join("; ");
+    // Servers that validate with Pydantic name the field apart from the complaint.
+    let place: Vec<&str> = list(&body["loc"]).iter().filter_map(Value::as_str).collect();
+    match body["param"].as_str() {
+        _ if !place.is_empty() => format!("{}: {text}", place.join(".")),
+        Some(param) if !text.contains(param) && param != "None" => format!("{param}: {text}"),
+        _ => text,
+    }
 }
 
-/// `status` is 200 for an error inside a stream.
+fn without_echoes(value: &Value) -> Value {
+    match value {
+        Value::Array(values) => values.iter().map(without_echoes).collect(),
+        Value::Object(fields) => {
+            let kept = fields.iter().filter(|(name, _)| !ECHOES.contains(&name.as_str()));
+            kept.map(|(name, value)| (name.clone(), without_echoes(value))).collect()
+        }
+        _ => value.clone(),
+    }
+}
+
+/// `status` is 200 for an error inside a stream. The cause is whole: mask it before cutting it.
 pub fn sort(who: &str, status: u16, headers: &HeaderMap, body: &Value) -> Fault {
+    // Google wraps a stream's error in a list.
+    let body = without_echoes(list(body).first().unwrap_or(body));
     let all = body.to_string().to_lowercase();
     let says = |words: &[&str]| words.iter().any(|word| all.contains(word));
-    let inner = body["error"]["code"].as_u64().filter(|code| (400..600).contains(code));
-    let code = if status == 200 { inner.map_or(500, |code| code as u16) } else { status };
+    let code = if status == 200 { status_in(&body) } else { status };
     let should_retry = headers.get("x-should-retry").map(|value| value == "true");
     let (kind, cure) = match code {
         _ if code == 413 || says(&TOO_LARGE) => {
@@ -45,9 +92,13 @@ pub fn sort(who: &str, status: u16, headers: &HeaderMap, body: &Value) -> Fault 
         _ if code == 402 || says(&NO_CREDIT) => {
             (FailureKind::Refused, "Add credit or wait for the quota to renew, then review again")
         }
+        400 if says(&["anthropic-workspace-id"]) => {
+            (FailureKind::Refused, "Set ANTHROPIC_WORKSPACE_ID to your workspace's id")
+        }
         _ if matches!(code, 401 | 403) || says(&["api_key_invalid"]) => {
             (FailureKind::Refused, "Check the key, then review again")
         }
+        _ if says(&SLIPS) => (FailureKind::Unavailable, "Review again, or try another `model`"),
         _ if should_retry.unwrap_or(matches!(code, 408 | 409 | 429 | 500..)) => match code {
             429 => (FailureKind::Unavailable, "Set `requests_per_minute` to your plan's quota"),
             _ => (FailureKind::Unavailable, "Review again in a while"),
@@ -56,14 +107,34 @@ pub fn sort(who: &str, status: u16, headers: &HeaderMap, body: &Value) -> Fault 
         404 => (FailureKind::Refused, "Check `model` and `base_url`"),
         _ => (FailureKind::BadReply, "Check `model`, `effort` and `max_output_tokens`"),
     };
+    let mut reason = reason(&body);
+    if reason.is_empty() && body.as_object().is_some_and(|fields| !fields.is_empty()) {
+        reason = body.to_string();
+    }
     let what = if status == 200 { "sent an error".into() } else { format!("answered {status}") };
-    let cause = format!("{who} {what}: {}", message(body));
+    let cause = format!("{who} {what}: {reason}");
+    // Outages and refused keys say nothing of the request. A chat template's complaint comes as a
+    // 500, and OpenRouter's "no endpoints support tool use" as a 404.
+    let is_about_request = matches!(kind, FailureKind::BadReply | FailureKind::TooLarge)
+        || code == 404
+        || says(&["system role", "roles must alternate"]);
     Fault {
-        failure: Failure::new(kind, cause.trim_end_matches([':', ' ']), cure),
-        retry_after: http::retry_after(headers).or_else(|| delay_in(body)),
-        is_billed: status == 200,
-        lacks_tools: code < 500
-            && says(&["not support tool", "support tool use", "enable-auto-tool-choice"]),
+        is_billed: status == 200 && !is_about_request || says(&SLIPS),
+        failure: Failure::new(kind, cause.trim_end_matches([':', ' ', '.']), cure),
+        retry_after: http::retry_after(headers).or_else(|| delay_in(&body)),
+        complaint: is_about_request.then(|| reason.to_lowercase()),
+        quirk: None,
+    }
+}
+
+/// The status that an error inside a stream stands for.
+fn status_in(body: &Value) -> u16 {
+    let code = &body["error"]["code"];
+    let number = code.as_u64().or_else(|| code.as_str()?.parse().ok());
+    match number.filter(|number| (400..600).contains(number)) {
+        Some(number) => number as u16,
+        None if body["error"]["type"] == "invalid_request_error" => 400,
+        None => 500,
     }
 }
 

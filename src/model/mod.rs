@@ -7,6 +7,7 @@ mod conversation;
 mod endpoint;
 mod errors;
 mod meter;
+mod quirks;
 mod relay;
 mod server;
 mod wire;
@@ -26,6 +27,7 @@ pub use relay::Relay;
 pub use server::local_models;
 
 use crate::finding::Failure;
+use quirks::{Quirk, Quirks};
 
 /// What the model layer needs from a door.
 #[derive(Clone)]
@@ -61,6 +63,7 @@ struct Request<'a> {
     max_output: u32,
     context_tokens: Option<u32>,
     effort: Option<&'a str>,
+    quirks: &'a Quirks,
     /// Is told how many tokens have arrived so far.
     on_output: &'a (dyn Fn(u64) + Sync),
 }
@@ -91,11 +94,14 @@ struct Fault {
     retry_after: Option<Duration>,
     /// The model may have begun, so the prompt counts as spent.
     is_billed: bool,
-    lacks_tools: bool,
+    /// What the server found wrong with the request itself, in lower case.
+    complaint: Option<String>,
+    /// What the complaint teaches.
+    quirk: Option<Quirk>,
 }
 
 impl From<Failure> for Fault {
     fn from(failure: Failure) -> Self {
-        Self { failure, retry_after: None, is_billed: false, lacks_tools: false }
+        Self { failure, retry_after: None, is_billed: false, complaint: None, quirk: None }
     }
 }

@@ -22,9 +22,9 @@ impl Model for Relay {
             let cause = format!("The editor's model did not answer: {cause}");
             Failure::new(FailureKind::Unavailable, cause, "Review again in a while")
         })?;
-        let sorted = |error| {
+        let sorted = |error: Value| {
             let mut fault = errors::sort("The editor", 200, &Default::default(), &error);
-            if fault.failure.kind == FailureKind::Refused {
+            if error["error"]["code"] == 403 {
                 fault.failure.cure =
                     "Let sidelong use the editor's language models, then review again".into();
             }

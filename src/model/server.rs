@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use dashmap::DashSet;
-use reqwest::header::HeaderMap;
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::{RequestBuilder, Url};
 use serde_json::{Value, json};
 
+use super::conversation::Message;
 use super::wire::{self, OutputCount, Wire};
-use super::{Completion, Endpoint, Fault, Limits, Model, Request, errors};
-use crate::config::{Provider, Settings};
+use super::{Completion, Endpoint, Fault, Limits, Model, Quirk, Request, errors};
+use crate::config::{Provider, Settings, variable};
 use crate::finding::{Failure, FailureKind};
 use crate::http;
 
@@ -21,26 +21,12 @@ const PATIENCE: u32 = 10;
 /// Ollama's own default is too small for a review, and a model's trained size too large for memory.
 const OLLAMA_CONTEXT: u32 = 32_768;
 
-/// Parameters that a request can do without, when a server refuses one by name.
-const OPTIONAL: [&str; 8] = [
-    "max_tokens",
-    "stream_options",
-    "response_format",
-    "reasoning_effort",
-    "effort",
-    "think",
-    "strict",
-    "prompt_cache_key",
-];
-
 pub struct HttpModel {
     provider: Provider,
-    wire: &'static dyn Wire,
     endpoint: Endpoint,
     http: reqwest::Client,
     silence: Duration,
-    /// Model and parameter.
-    refused: DashSet<(String, &'static str)>,
+    headers: HeaderMap,
 }
 
 impl HttpModel {
@@ -49,21 +35,37 @@ impl HttpModel {
         let http = http::client(&endpoint.url, silence).map_err(|error| {
             Failure::new(FailureKind::Refused, format!("{error}"), "Or set SSL_CERT_FILE")
         })?;
-        let (provider, wire) = (settings.provider, wire::of(settings.provider));
-        Ok(Self { provider, wire, endpoint, http, silence, refused: DashSet::new() })
+        let headers = headers(settings, &endpoint)?;
+        Ok(Self { provider: settings.provider, endpoint, http, silence, headers })
     }
 
-    fn signed(&self, mut request: RequestBuilder) -> RequestBuilder {
-        if self.provider == Provider::Anthropic {
-            request = request.header("anthropic-version", "2023-06-01");
+    fn signed(&self, request: RequestBuilder) -> RequestBuilder {
+        request.headers(self.headers.clone())
+    }
+
+    /// Whether an `openai-compatible` server is spoken to in the Responses API.
+    fn uses_responses(&self, request: &Request<'_>) -> bool {
+        let earlier = request.conversation.messages.iter().find(|message| message.is_assistant());
+        match earlier {
+            _ if self.provider != Provider::OpenaiCompatible => false,
+            // A conversation ends in the format that it began in. In that API a turn is a list.
+            Some(Message::Assistant(turn)) => turn.is_array(),
+            _ => request.quirks.has(&Quirk::WantsResponses),
         }
-        match (&self.endpoint.key, self.endpoint.key_header.as_deref()) {
-            (None, _) => request,
-            (Some(key), header) => match header.unwrap_or(self.wire.key_header()) {
-                name if name.eq_ignore_ascii_case("authorization") => request.bearer_auth(key),
-                name => request.header(name, key),
-            },
+    }
+
+    fn prepare(&self, request: &Request<'_>) -> (&'static dyn Wire, Url, Value) {
+        if !self.uses_responses(request) {
+            let wire = wire::of(self.provider);
+            let url = self.endpoint.route(&wire.route(&request.conversation.model));
+            return (wire, url, wire.body(request));
         }
+        let wire = wire::of(Provider::Openai);
+        let (mut body, (url, deployment)) = (wire.body(request), self.endpoint.responses_route());
+        if let Some(deployment) = deployment {
+            body["model"] = deployment.into();
+        }
+        (wire, url, body)
     }
 
     async fn exchange(
@@ -122,37 +124,22 @@ impl HttpModel {
 #[async_trait]
 impl Model for HttpModel {
     async fn answer(&self, request: &Request<'_>) -> Result<Completion, Fault> {
-        let model = &request.conversation.model;
-        let url = self.endpoint.route(&self.wire.route(model));
-        let who = http::origin(&url);
-        loop {
-            let mut body = self.wire.body(request);
-            for name in OPTIONAL.iter().filter(|name| self.refused.contains(&(model.clone(), name)))
-            {
-                do_without(&mut body, name);
+        let (wire, url, mut body) = self.prepare(request);
+        request.quirks.apply(&mut body);
+        let (status, headers, text) = self.exchange(&url, &body, request.on_output).await?;
+        let (status, error) = if (200..300).contains(&status) {
+            match wire::read(wire, &text) {
+                Ok(completion) => return Ok(completion),
+                Err(error) => (200, error),
             }
-            let (status, headers, text) = self.exchange(&url, &body, request.on_output).await?;
-            if (200..300).contains(&status) {
-                let answer = wire::read(self.wire, &text);
-                return answer.map_err(|error| errors::sort(&who, 200, &headers, &error));
-            }
-            let error = serde_json::from_str(&text).unwrap_or(Value::String(text));
-            let (message, fault) =
-                (errors::message(&error), errors::sort(&who, status, &headers, &error));
-            let names = |name: &&str| match *name {
-                "max_tokens" => message.contains("max_completion_tokens"),
-                name => message.contains(name),
-            };
-            let refused =
-                OPTIONAL.into_iter().filter(names).find(|name| do_without(&mut body, name));
-            match refused.filter(|_| fault.failure.kind == FailureKind::BadReply) {
-                Some(name) => {
-                    tracing::info!("{who} refuses `{name}`; asking again without it");
-                    self.refused.insert((model.clone(), name));
-                }
-                None => return Err(fault),
-            }
+        } else {
+            (status, wire::error_body(text))
+        };
+        let mut fault = errors::sort(&http::origin(&url), status, &headers, &error);
+        if let Some(complaint) = &fault.complaint {
+            fault.quirk = Quirk::taught_by(complaint, &body, request.max_output);
         }
+        Err(fault)
     }
 
     async fn limits(&self, model: &str) -> Limits {
@@ -186,25 +173,33 @@ fn count(value: &Value) -> Option<u32> {
     value.as_u64()?.try_into().ok().filter(|&count| count > 0)
 }
 
-/// Returns whether the body had the parameter.
-fn do_without(body: &mut Value, name: &str) -> bool {
-    let take = |object: Option<&mut Value>| object?.as_object_mut()?.shift_remove(name);
-    match name {
-        "max_tokens" => {
-            take(Some(body)).map(|limit| body["max_completion_tokens"] = limit).is_some()
-        }
-        "effort" => {
-            ["/output_config", "/reasoning"].iter().any(|at| take(body.pointer_mut(at)).is_some())
-        }
-        "strict" => {
-            let tools = body.get_mut("tools").and_then(Value::as_array_mut).into_iter().flatten();
-            tools
-                .filter_map(|tool| take(tool.get_mut("function")).or_else(|| take(Some(tool))))
-                .count()
-                > 0
-        }
-        _ => take(Some(body)).is_some(),
+/// The provider's own headers, then the key, then the user's, each of which replaces an earlier one.
+fn headers(settings: &Settings, endpoint: &Endpoint) -> Result<HeaderMap, Failure> {
+    let mut all: Vec<(&str, String)> = Vec::new();
+    if settings.provider == Provider::Anthropic {
+        all.push(("anthropic-version", "2023-06-01".into()));
+        all.extend(variable("ANTHROPIC_WORKSPACE_ID").map(|id| ("anthropic-workspace-id", id)));
     }
+    if let Some(key) = &endpoint.key {
+        let name =
+            endpoint.key_header.as_deref().unwrap_or(wire::of(settings.provider).key_header());
+        let is_bearer = name.eq_ignore_ascii_case("authorization");
+        all.push((name, if is_bearer { format!("Bearer {key}") } else { key.clone() }));
+    }
+    all.extend(settings.headers.iter().map(|(name, value)| (name.as_str(), value.clone())));
+
+    let mut headers = HeaderMap::new();
+    for (name, value) in all {
+        let (Ok(parsed), Ok(mut value)) =
+            (name.parse::<HeaderName>(), value.parse::<HeaderValue>())
+        else {
+            let cause = format!("The header `{}` cannot be sent", name.escape_debug());
+            return Err(Failure::new(FailureKind::Refused, cause, "Check its name and its value"));
+        };
+        value.set_sensitive(true);
+        headers.insert(parsed, value);
+    }
+    Ok(headers)
 }
 
 /// The chat models of a server, if one answers at `url` within `patience`.

@@ -1,6 +1,7 @@
 // Provider `editor`: answers Chat Completions requests with the editor's own language models.
 
 import * as vscode from "vscode";
+import { statusOf } from "./chat-status.ts";
 import type { ChatMessage, ChatReply, ChatRequest, ToolCall } from "./protocol.ts";
 import { causeOf } from "./words.ts";
 
@@ -47,12 +48,6 @@ async function modelNamed(name: string): Promise<vscode.LanguageModelChat> {
       ? "VS Code has no language model. Sign in to one, or choose another provider"
       : `VS Code has no model named ${name}. It has ${all.map((it) => it.id).join(", ")}`,
   );
-}
-
-function statusOf(error: unknown): number {
-  const code = error instanceof vscode.LanguageModelError ? error.code : "";
-  if (code === "Blocked") return 429;
-  return ["NoPermissions", "NotFound"].includes(code) ? 403 : 500;
 }
 
 async function ask(

@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 use tokio::process::Command;
 
+use super::sign_in;
 use crate::agent::prompt::prompt;
 use crate::agent::task::Task;
 use crate::config::{Provider, Settings};
@@ -35,17 +36,6 @@ pub fn program_name(provider: Provider) -> &'static str {
     }
 }
 
-/// What finds the program's sign-in. A key is not passed on: it would bill in place of the plan.
-fn own_variables(provider: Provider) -> &'static [&'static str] {
-    match provider {
-        Provider::Codex => &["CODEX_HOME"],
-        Provider::GeminiCli => {
-            &["GEMINI_CLI_HOME", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"]
-        }
-        _ => &["CLAUDE_CONFIG_DIR", "CLAUDE_CODE_OAUTH_TOKEN"],
-    }
-}
-
 /// The command and its standard input. `url` is our MCP server; `folder` is empty.
 pub fn prepare(
     settings: &Settings,
@@ -58,7 +48,7 @@ pub fn prepare(
     let words =
         process::words(settings.agent_command.as_deref().unwrap_or(program_name(provider)))?;
     let mut command = process::command(&words, folder)?;
-    command.env_clear().envs(process::allowed_environment(own_variables(provider)));
+    command.env_clear().envs(process::allowed_environment(&[]));
     let no_proxy = crate::config::variable("NO_PROXY").or(crate::config::variable("no_proxy"));
     let no_proxy = format!("127.0.0.1,{}", no_proxy.unwrap_or("localhost".into()));
     command.env("NO_PROXY", &no_proxy).env("no_proxy", &no_proxy);
@@ -69,6 +59,7 @@ pub fn prepare(
         Provider::GeminiCli => gemini(&mut command, url, turns, folder)?.then_some(text),
         _ => claude(&mut command, url, effort, turns, folder)?.then_some(text),
     };
+    sign_in::hand_on(provider, &mut command, folder)?;
     if !task.model.is_empty() {
         command.arg(format!("--model={}", task.model));
     }

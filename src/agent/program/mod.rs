@@ -5,6 +5,7 @@
 mod bridge;
 mod launch;
 mod output;
+mod sign_in;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -29,6 +30,10 @@ use bridge::Bridge;
 const RESERVED_OUTPUT: u32 = 24_000;
 /// A run may take this many times `request_timeout_s`.
 const PATIENCE: u64 = 10;
+
+/// Google has closed its sign-in to free, AI Pro and Ultra accounts.
+pub const GEMINI_CLI_PLANS: &str = "it needs Vertex AI or a Code Assist Standard or Enterprise \
+    licence, so on a personal account set GEMINI_API_KEY and choose the provider `gemini`";
 
 pub struct Program(pub Arc<Client>);
 
@@ -98,16 +103,7 @@ impl Reviewer for Program {
                 "Review again, or try another `model`",
             ));
         };
-        let (kind, cure) = match output::needs_the_user(&error) {
-            true => (
-                FailureKind::Refused,
-                format!("Run `{name}` in a terminal to sign in or see your limits"),
-            ),
-            false => (
-                FailureKind::Unavailable,
-                format!("Check that `{name}` works in a terminal and is up to date"),
-            ),
-        };
+        let (kind, cure) = sort(settings.provider, &error);
         let error = one_line(&client.masks.mask(&error), 300);
         Err(client.stop_on(Failure::new(
             kind,
@@ -115,4 +111,26 @@ impl Reviewer for Program {
             cure,
         )))
     }
+}
+
+/// What kind of failure a program's error is, and its cure.
+fn sort(provider: Provider, error: &str) -> (FailureKind, String) {
+    let (name, error) = (program_name(provider), error.to_lowercase());
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| error.contains(phrase));
+    if says(&["prompt is too long", "context window", "maximum number of tokens"]) {
+        return (FailureKind::TooLarge, "Use a `model` with a larger context".into());
+    }
+    if provider == Provider::GeminiCli
+        && says(&["ineligibletier", "no longer supported", "gemini_api_key"])
+    {
+        return (FailureKind::Refused, format!("Gemini CLI cannot sign in: {GEMINI_CLI_PLANS}"));
+    }
+    let is_at_limit = says(&["hit your", "reached your"]) && says(&["limit"]);
+    if is_at_limit || says(&["usage limit", "quota", "credit", "extra usage"]) {
+        return (FailureKind::Refused, "Review again once your plan's quota has renewed".into());
+    }
+    if says(&["login", "log in", "sign in", "auth", "api key", "credential", "401", "403"]) {
+        return (FailureKind::Refused, format!("Run `{name}` in a terminal to sign in"));
+    }
+    (FailureKind::Unavailable, format!("Check that `{name}` works in a terminal and is up to date"))
 }

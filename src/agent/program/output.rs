@@ -37,23 +37,6 @@ pub fn read(provider: Provider, output: &Output) -> ProgramOutput {
     printed
 }
 
-/// Whether running it again is useless until the user has signed in or a quota has renewed.
-pub fn needs_the_user(error: &str) -> bool {
-    let words = [
-        "login",
-        "log in",
-        "sign in",
-        "auth",
-        "api key",
-        "401",
-        "403",
-        "quota",
-        "usage limit",
-        "credit",
-    ];
-    words.iter().any(|word| error.to_lowercase().contains(word))
-}
-
 /// The JSON objects that start a line. Programs print other things between them.
 fn objects(text: &str) -> Vec<Value> {
     let (mut objects, mut rest) = (Vec::new(), text);

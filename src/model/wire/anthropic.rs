@@ -1,5 +1,7 @@
 //! Anthropic's Messages API.
 
+use std::collections::HashMap;
+
 use serde_json::{Value, json};
 
 use super::{Wire, append, call, count, is_strict, list, text, without_gaps};
@@ -54,6 +56,7 @@ impl Wire for Messages {
         let mut turn = Turn::default();
         for block in &mut blocks {
             let streamed = block.as_object_mut().and_then(|it| it.shift_remove("partial_json"));
+            let streamed = streamed.filter(|json| json != "");
             match text(&block["type"]) {
                 "text" => turn.text.push_str(text(&block["text"])),
                 "tool_use" => {
@@ -95,7 +98,7 @@ fn mark_for_cache(block: Option<&mut Value>) {
     }
 }
 
-/// Roles alternate, so text that follows tool results joins their message.
+/// Roles alternate, so what follows one reply makes one message.
 fn messages(history: &[Message]) -> Vec<Value> {
     let turns = history.chunk_by(|a, b| !a.is_assistant() && !b.is_assistant());
     let blocks = |message: &Message| match message {
@@ -123,6 +126,8 @@ struct Whole {
 
 fn fold(events: Vec<Value>) -> Whole {
     let mut whole = Whole { blocks: Vec::new(), usage: json!({}), stop_reason: String::new() };
+    // An index is a label: through a gateway, the first may not be 0.
+    let mut positions = HashMap::new();
     for event in &events {
         let (message, delta) = (event.get("message").unwrap_or(event), &event["delta"]);
         let usage = message["usage"].as_object().into_iter().flatten();
@@ -132,10 +137,16 @@ fn fold(events: Vec<Value>) -> Whole {
         if let Some(reason) = message["stop_reason"].as_str().or(delta["stop_reason"].as_str()) {
             whole.stop_reason = reason.into();
         }
-        whole
-            .blocks
-            .extend(list(&message["content"]).iter().chain(event.get("content_block")).cloned());
-        if let Some(block) = whole.blocks.get_mut(count(&event["index"]) as usize) {
+        if event["type"] == "message_stop" && whole.stop_reason.is_empty() {
+            whole.stop_reason = "end_turn".into();
+        }
+        whole.blocks.extend_from_slice(list(&message["content"]));
+        let label = count(&event["index"]);
+        if let Some(block) = event.get("content_block") {
+            positions.insert(label, whole.blocks.len());
+            whole.blocks.push(block.clone());
+        }
+        if let Some(block) = positions.get(&label).and_then(|&at| whole.blocks.get_mut(at)) {
             for field in ["text", "thinking", "signature", "partial_json"] {
                 delta[field].as_str().inspect(|piece| append(block, field, piece));
             }

@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{Wire, append, call, count, is_strict, list, text, without_gaps};
+use super::{
+    DONE, Wire, append, call, count, is_strict, list, text, wants_cache_breakpoints, without_gaps,
+};
 use crate::model::conversation::Message;
 use crate::model::{Completion, Conversation, Ending, Request, Tokens, Turn};
 
@@ -16,13 +18,13 @@ impl Wire for Chat {
     fn body(&self, request: &Request<'_>) -> Value {
         let conversation = request.conversation;
         let mut messages = messages(conversation);
-        // Through OpenRouter, Claude caches only up to a mark.
-        if conversation.model.starts_with("anthropic/") {
+        // Through a gateway too, these models cache only up to a mark.
+        if conversation.model.contains("claude") {
             for index in [0, messages.len() - 1] {
-                let Some(said) = messages[index]["content"].as_str() else { continue };
-                messages[index]["content"] =
-                    json!([{"type": "text", "text": said, "cache_control": {"type": "ephemeral"}}]);
+                mark(&mut messages[index], "cache_control", json!({"type": "ephemeral"}));
             }
+        } else if wants_cache_breakpoints(&conversation.model) {
+            mark(&mut messages[0], "prompt_cache_breakpoint", json!({"mode": "explicit"}));
         }
         let format = conversation.schema.as_ref().map(|(name, schema)| {
             json!({"type": "json_schema", "json_schema": {"name": name, "schema": schema, "strict": true}})
@@ -42,18 +44,29 @@ impl Wire for Chat {
 
     fn read(&self, events: Vec<Value>) -> Result<Completion, Value> {
         let (mut message, mut calls) = (json!({"role": "assistant", "content": ""}), Vec::new());
-        let (mut usage, mut finish_reason) = (&Value::Null, None);
+        let (mut usage, mut finish_reason, mut is_closed) = (&Value::Null, None, false);
         for event in &events {
             let choice = &event["choices"][0];
             usage = event.get("usage").filter(|usage| usage.is_object()).unwrap_or(usage);
-            finish_reason = choice["finish_reason"].as_str().or(finish_reason);
-            let delta = choice.get("message").unwrap_or(&choice["delta"]);
-            fold(&mut message, &mut calls, delta);
+            let reason = choice["finish_reason"].as_str().filter(|reason| !reason.is_empty());
+            finish_reason = reason.or(finish_reason);
+            is_closed |= event["type"] == DONE
+                || events.len() == 1 && choice["message"]["role"] == "assistant";
+            // A whole message replaces what was streamed before it.
+            if choice["message"].is_object() {
+                (message, calls) = (json!({"role": "assistant", "content": ""}), Vec::new());
+                fold(&mut message, &mut calls, &choice["message"]);
+            } else {
+                fold(&mut message, &mut calls, &choice["delta"]);
+            }
         }
         let mut turn = Turn { text: text(&message["content"]).into(), calls: Vec::new() };
-        for (index, raw) in calls.iter_mut().enumerate() {
-            if text(&raw["id"]).is_empty() {
-                raw["id"] = format!("call_{index}_{:08x}", fastrand::u32(..)).into();
+        let mut calls: Vec<Value> = calls.into_iter().map(|(_, call)| call).collect();
+        for raw in &mut calls {
+            let id = text(&raw["id"]);
+            if id.is_empty() || turn.calls.iter().any(|earlier| earlier.id == id) {
+                // Mistral takes nine letters and digits, and nothing else.
+                raw["id"] = format!("c{:08x}", fastrand::u32(..)).into();
             }
             let call = call(&raw["id"], &raw["function"]["name"], &raw["function"]["arguments"]);
             // Servers parse the arguments in the history, and refuse all of it for one broken call.
@@ -63,10 +76,12 @@ impl Wire for Chat {
             turn.calls.push(call);
         }
         message["tool_calls"] = calls.into();
+        let is_whole = is_closed && turn.calls.iter().all(|call| call.arguments.is_ok());
         let ending = match finish_reason {
             _ if !text(&message["refusal"]).is_empty() => Ending::Withheld("refusal".into()),
+            None if is_whole => Ending::Done,
             None | Some("error") => Ending::BrokenOff,
-            Some("length") => Ending::CutOff,
+            Some("length" | "model_length") => Ending::CutOff,
             Some(reason @ "content_filter") => Ending::Withheld(reason.into()),
             Some(_) => Ending::Done,
         };
@@ -78,6 +93,12 @@ impl Wire for Chat {
             cost_usd: usage["cost"].as_f64().filter(|cost| *cost > 0.0),
         };
         Ok(Completion { raw: without_gaps(message), turn, ending, tokens })
+    }
+}
+
+fn mark(message: &mut Value, field: &str, mark: Value) {
+    if let Some(said) = message["content"].as_str() {
+        message["content"] = json!([{"type": "text", "text": said, field: mark}]);
     }
 }
 
@@ -104,8 +125,11 @@ pub fn messages(conversation: &Conversation) -> Vec<Value> {
     all
 }
 
+/// A call, and the `index` that the server streams it under: a label, which need not count from 0.
+type LabelledCall = (Option<u64>, Value);
+
 /// Keeps every field, known or not: gateways sign their reasoning and want it back.
-fn fold(message: &mut Value, calls: &mut Vec<Value>, delta: &Value) {
+fn fold(message: &mut Value, calls: &mut Vec<LabelledCall>, delta: &Value) {
     for (field, value) in delta.as_object().into_iter().flatten() {
         match (field.as_str(), value) {
             ("role", _) | (_, Value::Null) => {}
@@ -114,29 +138,76 @@ fn fold(message: &mut Value, calls: &mut Vec<Value>, delta: &Value) {
                 parts.iter().for_each(|part| append(message, field, text(&part["text"])));
             }
             (_, Value::String(piece)) => append(message, field, piece),
-            (_, Value::Array(more)) => match &mut message[field] {
-                Value::Array(kept) => kept.extend(more.iter().cloned()),
-                other => *other = value.clone(),
-            },
+            (_, Value::Array(more)) => {
+                let mut kept = match message[field].take() {
+                    Value::Array(kept) => kept,
+                    _ => Vec::new(),
+                };
+                for fragment in more {
+                    fold_reasoning(&mut kept, fragment);
+                }
+                message[field] = kept.into();
+            }
             _ => message[field] = value.clone(),
         }
     }
 }
 
-fn fold_call(calls: &mut Vec<Value>, piece: &Value) {
-    // Some servers number every call 0, and some number none; a new id then starts a new call.
-    let id = text(&piece["id"]);
-    let known = match piece["index"].as_u64() {
-        _ if !id.is_empty() => calls.iter().position(|call| call["id"] == id),
-        Some(index) => Some(index as usize).filter(|&index| index < calls.len()),
-        None => calls.len().checked_sub(1).filter(|_| piece["function"]["name"].is_null()),
+/// Reasoning streams in fragments, and its signature holds only for the whole. A change of type or
+/// a signature ends a block; the fragments' own `index` does not tell blocks apart.
+fn fold_reasoning(blocks: &mut Vec<Value>, fragment: &Value) {
+    let field = match text(&fragment["type"]) {
+        "reasoning.text" => "text",
+        "reasoning.summary" => "summary",
+        // LiteLLM's `thinking_blocks`.
+        "thinking" => "thinking",
+        _ => return blocks.push(fragment.clone()),
     };
-    let index = known.unwrap_or_else(|| {
-        calls
-            .push(json!({"id": id, "type": "function", "function": {"name": "", "arguments": ""}}));
+    let is_open = |block: &&mut Value| {
+        block["type"] == fragment["type"] && text(&block["signature"]).is_empty()
+    };
+    let Some(block) = blocks.last_mut().filter(is_open) else {
+        return blocks.push(fragment.clone());
+    };
+    append(block, field, text(&fragment[field]));
+    for (name, value) in fragment.as_object().into_iter().flatten() {
+        let is_missing = block[name].is_null() || block[name] == "";
+        if name != field && is_missing && !value.is_null() {
+            block[name] = value.clone();
+        }
+    }
+}
+
+/// The call that `piece` goes on with, if it begins none.
+///
+/// Some servers label every call 0 and some none. Some repeat the name in each piece, some give
+/// each piece a new id, and some give every call the same.
+fn continued_call(calls: &[LabelledCall], piece: &Value) -> Option<usize> {
+    let (label, id, function) = (piece["index"].as_u64(), text(&piece["id"]), &piece["function"]);
+    let has_label = |(other, _): &LabelledCall| label.is_none() || *other == label;
+    let is_unfinished = |&at: &usize| {
+        serde_json::from_str::<Value>(text(&calls[at].1["function"]["arguments"])).is_err()
+    };
+    let latest = calls.iter().rposition(has_label);
+    let same_id = calls.iter().rposition(|call| has_label(call) && call.1["id"] == id);
+    let adds_nothing = function["arguments"].is_null() || function["arguments"] == "";
+    let repeats_name = |&at: &usize| calls[at].1["function"]["name"] == function["name"];
+    match (id, text(&function["name"])) {
+        ("", "") => latest.or(calls.len().checked_sub(1)),
+        ("", _) => latest.filter(|at| is_unfinished(at) || adds_nothing && repeats_name(at)),
+        (_, "") => same_id.or(latest.filter(is_unfinished)),
+        _ => same_id.filter(|at| is_unfinished(at) || adds_nothing && repeats_name(at)),
+    }
+}
+
+fn fold_call(calls: &mut Vec<LabelledCall>, piece: &Value) {
+    let at = continued_call(calls, piece).unwrap_or_else(|| {
+        let function = json!({"name": "", "arguments": ""});
+        let call = json!({"id": text(&piece["id"]), "type": "function", "function": function});
+        calls.push((piece["index"].as_u64(), call));
         calls.len() - 1
     });
-    let (call, function) = (&mut calls[index], &piece["function"]);
+    let (call, function) = (&mut calls[at].1, &piece["function"]);
     if !text(&function["name"]).is_empty() {
         call["function"]["name"] = function["name"].clone();
     }
@@ -146,7 +217,7 @@ fn fold_call(calls: &mut Vec<Value>, piece: &Value) {
         whole => call["function"]["arguments"] = whole.to_string().into(),
     }
     for (field, value) in piece.as_object().into_iter().flatten() {
-        if !["index", "id", "type", "function"].contains(&field.as_str()) {
+        if !value.is_null() && !["index", "id", "type", "function"].contains(&field.as_str()) {
             call[field] = value.clone();
         }
     }

@@ -64,7 +64,10 @@ impl Wire for GenerateContent {
             Some("STOP") => Ending::Done,
             Some("MAX_TOKENS" | "CONTINUATION") => Ending::CutOff,
             // The model slipped, and may not the next time.
-            None | Some("MALFORMED_FUNCTION_CALL" | "MALFORMED_RESPONSE") => Ending::BrokenOff,
+            None
+            | Some("MALFORMED_FUNCTION_CALL" | "MALFORMED_RESPONSE" | "UNEXPECTED_TOOL_CALL") => {
+                Ending::BrokenOff
+            }
             Some(reason) => Ending::Withheld(reason.into()),
         };
         let usage = last("/usageMetadata").unwrap_or(&Value::Null);

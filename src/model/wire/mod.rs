@@ -45,25 +45,74 @@ pub fn read(wire: &dyn Wire, body: &str) -> Result<Completion, Value> {
     if events.is_empty() {
         return Err(json!({"error": "the reply is not in this provider's format"}));
     }
-    match events.iter().find(|event| !event["error"].is_null() || event["type"] == "error") {
+    match events.iter().find(|event| is_error(event)) {
         Some(error) => Err(error.clone()),
         None => wire.read(events),
     }
 }
 
-/// Server-sent events, one JSON value a line, or one whole value.
+/// The body of a reply whose status is an error. Some servers frame that as a stream too.
+pub fn error_body(body: String) -> Value {
+    let framed = || events(&body).into_iter().next();
+    serde_json::from_str(&body).ok().or_else(framed).unwrap_or(Value::String(body))
+}
+
+/// Some servers give every event an `error` that is empty.
+fn is_error(event: &Value) -> bool {
+    let has_error = match &event["error"] {
+        Value::String(text) => !text.is_empty(),
+        Value::Object(fields) => fields.values().any(|value| !value.is_null()),
+        _ => false,
+    };
+    has_error || event["type"] == "error" || event["object"] == "error"
+}
+
+/// The `type` of the event that stands for a stream's closing `[DONE]`.
+const DONE: &str = "[DONE]";
+
+/// Server-sent events, one JSON value a line, or one whole value. Other data is passed over.
 fn events(body: &str) -> Vec<Value> {
     let body = body.trim_start_matches('\u{feff}').trim_start();
-    let data: String = match body.starts_with(['{', '[']) {
-        true => body.into(),
-        false => body.lines().filter_map(|line| line.strip_prefix("data:")).collect(),
-    };
-    let values = serde_json::Deserializer::from_str(&data).into_iter().map_while(Result::ok);
+    if body.starts_with(['{', '[']) {
+        return objects(body);
+    }
+    let mut events = Vec::new();
+    for lines in body.lines().collect::<Vec<_>>().split(|line| line.is_empty()) {
+        let data: Vec<&str> = lines.iter().filter_map(|line| line.strip_prefix("data:")).collect();
+        // One value may take several lines, and some servers leave no blank line between values.
+        if let Ok(event @ Value::Object(_)) = serde_json::from_str(&data.join("\n")) {
+            events.push(event);
+            continue;
+        }
+        for line in data {
+            if line.trim() == DONE {
+                events.push(json!({"type": DONE}));
+            } else {
+                events.extend(objects(line));
+            }
+        }
+    }
+    events
+}
+
+fn objects(text: &str) -> Vec<Value> {
+    let values = serde_json::Deserializer::from_str(text).into_iter().map_while(Result::ok);
     let flat = values.flat_map(|value| match value {
         Value::Array(values) => values,
         value => vec![value],
     });
     flat.filter(Value::is_object).collect()
+}
+
+/// From GPT-5.6 on, a prefix is read from the cache only where an earlier request had a breakpoint,
+/// and the automatic one is at the very end.
+fn wants_cache_breakpoints(model: &str) -> bool {
+    let Some((_, name)) = model.split_once("gpt-") else { return false };
+    let version = name.split('-').next().unwrap_or("");
+    let mut numbers = version.split('.').map(|number| number.parse::<u32>().unwrap_or(0));
+    let (major, minor) = (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0));
+    // Azure writes 3.5 as 35.
+    (major, minor) >= (5, 6) && major != 35
 }
 
 fn text(value: &Value) -> &str {

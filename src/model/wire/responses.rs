@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Wire, call, count, is_strict, list, text, without_gaps};
+use super::{Wire, call, count, is_strict, list, text, wants_cache_breakpoints, without_gaps};
 use crate::model::conversation::Message;
 use crate::model::{Completion, Ending, Request, Tokens, Turn};
 use crate::text::Digest;
@@ -30,6 +30,13 @@ impl Wire for Responses {
         let format = conversation.schema.as_ref().map(|(name, schema)| {
             json!({"format": {"type": "json_schema", "name": name, "schema": schema, "strict": true}})
         });
+        let mut input: Vec<Value> = input.collect();
+        let mut instructions = Some(conversation.system.join("\n\n"));
+        // `instructions` cannot carry a breakpoint.
+        if wants_cache_breakpoints(&conversation.model) && !conversation.system.is_empty() {
+            instructions = None;
+            input.insert(0, developer_message(&conversation.system));
+        }
         without_gaps(json!({
             "model": conversation.model,
             "max_output_tokens": request.max_output,
@@ -41,8 +48,8 @@ impl Wire for Responses {
             "reasoning": request.effort.map(|effort| json!({"effort": effort})),
             "tools": tools.collect::<Vec<_>>(),
             "text": format,
-            "instructions": conversation.system.join("\n\n"),
-            "input": input.collect::<Vec<_>>(),
+            "instructions": instructions,
+            "input": input,
         }))
     }
 
@@ -62,7 +69,13 @@ impl Wire for Responses {
             reason => Ending::Withheld(reason.into()),
         };
         let mut turn = Turn::default();
-        for item in list(&response["output"]) {
+        let mut items = list(&response["output"]).to_vec();
+        // Some gateways leave out of the last event what they have streamed already.
+        if items.is_empty() {
+            let done = events.iter().filter(|event| event["type"] == "response.output_item.done");
+            items = done.map(|event| event["item"].clone()).collect();
+        }
+        for item in &items {
             if item["type"] == "function_call" {
                 turn.calls.push(call(&item["call_id"], &item["name"], &item["arguments"]));
             }
@@ -81,6 +94,21 @@ impl Wire for Responses {
             output: count(&usage["output_tokens"]),
             cost_usd: None,
         };
-        Ok(Completion { raw: response["output"].clone(), turn, ending, tokens })
+        Ok(Completion { raw: items.into(), turn, ending, tokens })
     }
+}
+
+/// With breakpoints after what every repository shares and after what this one's reviews share.
+fn developer_message(system: &[String]) -> Value {
+    let mut parts = Vec::new();
+    for (index, text) in system.iter().enumerate() {
+        let is_last = index + 1 == system.len();
+        let gap = if is_last { "" } else { "\n\n" };
+        let mut part = json!({"type": "input_text", "text": format!("{text}{gap}")});
+        if index == 0 || is_last {
+            part["prompt_cache_breakpoint"] = json!({"mode": "explicit"});
+        }
+        parts.push(part);
+    }
+    json!({"role": "developer", "content": parts})
 }

@@ -91,15 +91,20 @@ def serve(wire, bodies):
     return f"http://127.0.0.1:{server.server_port}"
 
 
-# A wrapper stands in for the user's sign-in, and is all that points each program at the script.
+# Claude Code and Codex are pointed at the script by their own settings, as at a gateway. Gemini CLI
+# needs a key, which is never passed on, so a wrapper gives it one.
+CLAUDE_SETTINGS = {"env": {"ANTHROPIC_BASE_URL": "ADDRESS"}, "apiKeyHelper": "echo k"}
+CODEX_SETTINGS = """model_provider = "script"
+[model_providers.script]
+name = "script"
+base_url = "ADDRESS/v1"
+experimental_bearer_token = "k"
+http_headers = { x-gate = "open" }
+"""
 PROGRAMS = {
-    "claude-code": (anthropic, 'ANTHROPIC_BASE_URL=URL ANTHROPIC_API_KEY=k exec claude "$@"'),
-    "codex": (
-        responses,
-        'exec codex "$@" -c model_provider=script '
-        '-c \'model_providers.script={name="script",base_url="URL/v1"}\'',
-    ),
-    "gemini-cli": (gemini, 'GOOGLE_GEMINI_BASE_URL=URL GEMINI_API_KEY=k exec gemini "$@"'),
+    "claude-code": (anthropic, 'exec claude "$@"'),
+    "codex": (responses, 'exec codex "$@"'),
+    "gemini-cli": (gemini, 'GOOGLE_GEMINI_BASE_URL=ADDRESS GEMINI_API_KEY=k exec gemini "$@"'),
 }
 
 
@@ -108,10 +113,13 @@ def test_the_program_reads_through_our_tools_alone(tmp_path, provider):
     (wire, line), bodies = PROGRAMS[provider], []
     sandbox = Sandbox(tmp_path)
     sandbox.add_to_path(f"{RIGS / 'agents/node_modules/.bin'}:{RIGS / 'lint/bin'}")
-    line = line.replace("URL/", "ADDRESS/").replace("=URL", "=ADDRESS")
-    sandbox.write(
-        "../signed-in", f"env >{sandbox.dir}/env\n" + line.replace("ADDRESS", serve(wire, bodies))
-    )
+    address = serve(wire, bodies)
+    for name, text in {
+        "../signed-in": f"env >{sandbox.dir}/env\n{line}",
+        "../home/.claude/settings.json": json.dumps(CLAUDE_SETTINGS),
+        "../home/.codex/config.toml": CODEX_SETTINGS,
+    }.items():
+        sandbox.write(name, text.replace("ADDRESS", address))
     auth = {"security": {"auth": {"selectedType": "gemini-api-key"}}}
     sandbox.write("../home/.gemini/settings.json", json.dumps(auth))
     sandbox.write("../private.txt", "for nobody")

@@ -32,7 +32,7 @@ pub struct Seen {
     pub system: String,
     /// The user's messages, joined.
     pub prompt: String,
-    /// The newest of them.
+    /// The newest of them, or the note that came with the newest tool result.
     pub last_user: String,
     /// The system text, the user's messages and the tool results, joined.
     pub text: String,
@@ -79,7 +79,7 @@ impl Seen {
     }
 
     /// Covers everything so far, so an edit to the history shows in every later turn.
-    pub(super) fn signature(&self) -> String {
+    pub fn signature(&self) -> String {
         let mut hasher = DefaultHasher::new();
         self.segments.hash(&mut hasher);
         format!("sig{:016x}", hasher.finish())
@@ -186,6 +186,10 @@ impl Seen {
                 "user" => {
                     let last = index.checked_sub(1).map(|last| &body["messages"][last]["role"]);
                     require(last.is_none_or(|role| role != "user"), "roles must alternate")?;
+                    require(
+                        last.is_none_or(|role| role != "tool"),
+                        "Unexpected role 'user' after role 'tool'",
+                    )?;
                     self.user(&text)?;
                 }
                 "tool" => self.result(&message["tool_call_id"], text)?,
@@ -215,11 +219,17 @@ impl Seen {
         let format = &body["text"]["format"];
         self.answer_schema(&format["schema"], format["strict"] == true)?;
         self.instruction(string(&body["instructions"]));
-        let ours = |item: &Value| item["role"] == "user" || item["type"] == "function_call_output";
+        let ours = |item: &Value| {
+            item["role"] == "user"
+                || item["role"] == "developer"
+                || item["type"] == "function_call_output"
+        };
         for items in list(&body["input"]).chunk_by(|a, b| !ours(a) && !ours(b)) {
             let first = &items[0];
             if first["role"] == "user" {
                 self.user(&content(&first["content"]))?;
+            } else if first["role"] == "developer" {
+                self.instruction(&content(&first["content"]));
             } else if ours(first) {
                 self.result(&first["call_id"], content(&first["output"]))?;
             } else {
@@ -252,6 +262,9 @@ impl Seen {
                 continue;
             }
             require(turn["role"] == "user", "unexpected role")?;
+            let results =
+                parts.iter().filter(|part| part.get("functionResponse").is_some()).count();
+            require(results == 0 || results == parts.len(), "Requests ending with a model turn")?;
             for part in parts {
                 let Some(result) = part.get("functionResponse") else {
                     self.user(string(&part["text"]))?;
@@ -301,10 +314,13 @@ impl Seen {
         require(self.open.is_empty(), "a tool call has no result")
     }
 
-    fn result(&mut self, id: &Value, text: String) -> Checked {
+    fn result(&mut self, id: &Value, mut text: String) -> Checked {
         let awaited = self.open.first().is_some_and(|(open, _)| open == string(id));
         require(awaited, "a tool result answers no call, or is out of order")?;
         self.hear("tool", &text);
+        if let Some((result, note)) = text.clone().rsplit_once("\n\nFrom sidelong: ") {
+            (text, self.last_user) = (result.to_owned(), note.to_owned());
+        }
         self.results.push(ToolResult { name: self.open.remove(0).1, text });
         Ok(())
     }

@@ -106,8 +106,11 @@ pub fn run(listener: TcpListener, shared: Arc<Shared>, stopped: oneshot::Receive
 }
 
 async fn handle(shared: State<Arc<Shared>>, uri: Uri, headers: HeaderMap, body: Bytes) -> Response {
-    let wire = shared.wire;
+    // As OpenAI and Azure do, a Chat Completions server has the Responses API too.
+    let has_both = shared.wire == Wire::Chat && uri.path().ends_with("/responses");
+    let wire = if has_both { Wire::Responses } else { shared.wire };
     let route = match wire {
+        Wire::Chat if uri.path().contains("/openai/deployments/") => "/chat/completions",
         Wire::Chat => "/v1/chat/completions",
         Wire::Anthropic => "/v1/messages",
         Wire::Responses => "/v1/responses",
