@@ -19,6 +19,8 @@ pub struct Address {
     pub repo: String,
     /// The user or the CI host named `root`; it was not read from a remote or a URL.
     pub is_configured: bool,
+    /// What the repository was called before a rename, which a remote may still call it.
+    former_repo: Option<String>,
 }
 
 fn known_kind(host: &str) -> Option<ForgeKind> {
@@ -85,7 +87,12 @@ impl Address {
         let root = root
             .replace("://api.github.com", "://github.com")
             .replace("://api.bitbucket.org", "://bitbucket.org");
-        Ok(Self { kind, root, repo: repo.into(), is_configured })
+        Ok(Self { kind, root, repo: repo.into(), is_configured, former_repo: None })
+    }
+
+    pub fn renamed(&self, repo: &str) -> Result<Self> {
+        let address = Self::new(self.kind, &self.root, repo, self.is_configured)?;
+        Ok(Self { former_repo: Some(self.repo.clone()), ..address })
     }
 
     fn from_parts(
@@ -267,7 +274,9 @@ impl Address {
     /// Whether a remote is this repository, by its name.
     pub fn is_at(&self, remote: &str) -> bool {
         let path = split_remote(remote).1.join("/").replace("/_git/", "/").to_lowercase();
-        format!("/{path}").ends_with(&format!("/{}", self.repo.to_lowercase()))
+        let is_named =
+            |repo: &str| format!("/{path}").ends_with(&format!("/{}", repo.to_lowercase()));
+        is_named(&self.repo) || self.former_repo.as_deref().is_some_and(is_named)
     }
 
     /// On Bitbucket and Azure anyone can take any name, so only an account's id says who it is.

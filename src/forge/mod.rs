@@ -184,14 +184,14 @@ enum Wanted<'a> {
 
 impl Session {
     async fn open(
-        address: Address,
+        mut address: Address,
         wanted: Wanted<'_>,
         settings: &Settings,
         masks: &Masks,
     ) -> Result<Self> {
         let token = token::find(&address).await?;
         masks.add_known(&token);
-        let forge = hosts::connect(&address, &token, settings)?;
+        let forge = hosts::connect(&mut address, &token, settings).await?;
         let number = match wanted {
             Wanted::Number(number) => number,
             Wanted::OfBranchIn(repository) => {

@@ -7,6 +7,9 @@ use super::Address;
 use crate::config::{ForgeKind, variable};
 use crate::process;
 
+const PROTECTED: &str = ". If it is set, clear \"Protect variable\" for it and for SIDELONG_API_KEY: \
+    GitLab gives a protected variable only to protected branches";
+
 pub async fn find(address: &Address) -> Result<String> {
     let host = address.host();
     let (usual, home): (&[&str], _) = match address.kind {
@@ -28,10 +31,11 @@ pub async fn find(address: &Address) -> Result<String> {
         Some(_) => {
             bail!("the forge's token has a space or a character that no token has. Copy it again")
         }
-        None => bail!(
-            "there is no token for {host}. Set SIDELONG_FORGE_TOKEN{}",
-            usual.first().map(|it| format!(" or {it}")).unwrap_or_default()
-        ),
+        None => {
+            let usual = usual.first().map(|name| format!(" or {name}")).unwrap_or_default();
+            let advice = if variable("GITLAB_CI").is_some() { PROTECTED } else { "" };
+            bail!("there is no token for {host}. Set SIDELONG_FORGE_TOKEN{usual}{advice}")
+        }
     }
 }
 
@@ -75,6 +79,8 @@ pub fn for_git(address: &Address, token: &str) -> String {
             basic(&format!("x-bitbucket-api-token-auth:{token}"))
         }
         (ForgeKind::Bitbucket, None) => basic(&format!("x-token-auth:{token}")),
+        // An OAuth token, as `glab` has after a browser login, goes by this name. Others go by any.
+        (ForgeKind::Gitlab, _) => basic(&format!("oauth2:{token}")),
         _ => basic(&format!("x-access-token:{token}")),
     }
 }

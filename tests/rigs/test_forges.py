@@ -1,5 +1,6 @@
 """One suite for five forges, on mocks that page, limit and refuse as the real ones are said to."""
 
+import itertools
 import json
 import re
 import tempfile
@@ -12,7 +13,7 @@ from forges.azure import Azure
 from forges.bitbucket import Bitbucket
 from forges.github import Gitea, GitHub
 from forges.gitlab import GitLab
-from forges.mock import Refusal, token
+from forges.mock import FORMER, REPO, Refusal, token
 from support import DIVISION, FLAWED, MENDED, QUOTE, SAFE, TITLE, Model, Sandbox, reporting, until
 
 FORGES = [GitHub, GitLab, Gitea, Bitbucket, Azure]
@@ -458,6 +459,126 @@ def test_a_rate_limit_is_waited_out(forge, team):
     team.ci()
     assert forge.limited[0] in forge.refusals
     assert (len(forge.conversation()), len(forge.inline())) == (1, 1)
+
+
+@only(GitHub)
+def test_a_rate_limit_that_is_a_bare_403_is_not_blamed_on_the_token(forge, team):
+    def limit(request):
+        if request.path == "/api/v3/user":
+            raise Refusal(403, "You have exceeded a secondary rate limit.")
+
+    team.push({"stats.py": FLAWED})
+    forge.intercept = limit
+    said = team.ci("--set=retry_attempts=1", role="maintainer", status=2).stderr
+    assert "try again later" in said and "token" not in said
+    assert not any("graphql" in it.path for it in forge.requests)
+
+
+@only(GitHub)
+def test_many_writes_are_a_second_apart(forge, team):
+    names = [f"part{n}" for n in range(8)]
+    team.model.script = reviewer([finding(f"{it}.py", f"{it}[1]", f"Skips {it}") for it in names])
+    team.push({f"{it}.py": f"def read_{it}({it}):\n    return {it}[1]\n" for it in names})
+    team.ci()
+    forge.requests.clear()
+    team.push({f"{it}.py": f"def read_{it}({it}):\n    return {it}[0]\n" for it in names})
+    team.ci(status=0)
+    assert [it.resolved for it in forge.inline()] == [True] * 8
+    changing = [it for it in forge.requests if it.method != "GET"]
+    writes = [it.arrived for it in changing if not it.body.get("query", "").startswith("query")]
+    pauses = [later - earlier for earlier, later in itertools.pairwise(writes[9:])]
+    assert len(pauses) > 2 and min(pauses) >= 1
+
+
+@only(GitHub, GitLab)
+def test_a_renamed_repository_is_found_by_its_former_name(forge, team):
+    team.push({"stats.py": FLAWED})
+    env = {"SIDELONG_FORGE_TOKEN": token("bot")}
+    team.runner("pr", forge.url.replace(REPO, FORMER), env=env)
+    team.ci()
+    assert (len(forge.conversation()), len(forge.inline()), len(team.model.requests)) == (1, 1, 1)
+
+    team.box.git("remote", "set-url", "origin", f"{forge.root}/{FORMER}.git")
+    team.box.git("remote", "add", "colleague", team.box.dir / "someone/copy.git")
+    team.box.git("config", "remote.pushDefault", "origin")
+    team.author("export", "--post")
+    assert len(forge.conversation("author")) == 1
+
+
+@only(GitHub)
+@pytest.mark.parametrize("where", ["/elsewhere", "/api/v3/user"], ids=["outside", "loop"])
+def test_a_redirect_that_leaves_the_api_or_never_ends_is_an_error(forge, team, where):
+    def redirect(_):
+        raise Refusal(301, "Moved", {"location": where})
+
+    team.push({"stats.py": FLAWED})
+    forge.intercept = redirect
+    assert "has moved" in team.ci(status=2).stderr
+    assert all(it.path.startswith("/api/v3/") for it in forge.requests)
+
+
+@only(Bitbucket)
+def test_a_repositorys_token_may_get_401_for_asking_who_it_is(forge, team):
+    forge.not_a_user = 401
+    team.push({"stats.py": FLAWED})
+    team.ci()
+    team.ci()
+    assert (len(forge.conversation()), len(forge.inline())) == (1, 1)
+
+
+@only(Azure)
+def test_a_job_that_checks_nothing_out_is_told_why_it_is_refused(forge, team):
+    forge.is_checked_out = False
+    team.push({"stats.py": FLAWED})
+    assert "checkout: self" in team.ci(status=2).stderr
+
+
+@only(GitLab)
+def test_a_job_without_its_token_is_told_of_protected_variables(forge, team):
+    env = forge.ci(None) | {"GITLAB_TOKEN": ""}
+    assert "Protect variable" in team.runner("pr", env=env, status=2).stderr
+
+
+@only(GitLab)
+@pytest.mark.parametrize("kind", ["head", "merge"])
+def test_the_status_joins_the_pipeline_that_gates_and_not_the_newest(forge, team, kind):
+    team.push({"stats.py": FLAWED})
+    words = "-c user.name=a -c user.email=a@example.invalid commit-tree -p main -p feature -m Merge"
+    merge = forge.git(*words.split(), "feature^{tree}").decode().strip()
+    forge.add_pipeline(f"refs/merge-requests/7/{kind}", merge if kind == "merge" else None)
+    forge.add_pipeline()
+    team.ci()
+    assert [it["external"] for it in forge.pipelines] == ["failed", None]
+
+
+@only(GitLab)
+@pytest.mark.parametrize("has_pipeline", [True, False])
+def test_a_pipeline_that_starts_during_the_review_leaves_none_running(forge, team, has_pipeline):
+    team.push({"stats.py": FLAWED})
+    if has_pipeline:
+        forge.add_pipeline()
+    team.model.script = lambda request: forge.add_pipeline() and reviewer()(request)
+    team.ci()
+    assert [it["external"] for it in forge.pipelines] == ["failed", "failed"]
+
+
+@only(GitLab)
+def test_a_pass_does_not_stand_in_for_a_skipped_pipeline(forge, team):
+    team.push({"stats.py": CLEAN})
+    forge.add_pipeline(status="skipped")
+    team.ci(status=0)
+    assert [it["external"] for it in forge.pipelines] == [None]
+
+
+@only(GitLab)
+@pytest.mark.parametrize("most", [1, 100])
+def test_requesting_changes_takes_no_reviewers_place(forge, team, most):
+    forge.reviewers, forge.most_reviewers = ["maintainer"], most
+    team.push({"stats.py": FLAWED})
+    said = team.ci("--set=submit_verdict=true").stderr
+    assert forge.reviewers == ["maintainer", "bot"][:most]
+    assert forge.verdicts == ({} if most == 1 else {"bot": False})
+    assert ("reviewers may request changes" in said) == (most == 1)
 
 
 def test_a_ci_job_finds_its_pull_request_and_gets_outputs(forge, team, tmp_path):

@@ -418,3 +418,14 @@ def test_a_merged_pull_request_is_left_as_it_was(project):
     until("the merge", lambda: call("POST", f"{url}/merge", merge, project.of("author"))[0] == 200)
     assert "is closed" in project.ci(status=2).stderr
     assert (project.conversation(), project.status()) == (before, "failure")
+
+
+def test_a_renamed_repository_is_found_by_its_former_name(project):
+    project.open({"stats.py": FLAWED})
+    url, name = f"{project.root}/api/v1/repos/{project.name}", f"{project.name}-renamed"
+    assert call("PATCH", url, {"name": name.split("/")[1]}, project.of("author"))[0] == 200
+    project.name = name
+    project.ci()
+    project.box.run("sidelong", "export", "--post")
+    assert [len(project.conversation(role)) for role in ("bot", "author")] == [1, 1]
+    assert len(project.inline()) == 1

@@ -39,7 +39,8 @@ impl Bitbucket {
 impl Forge for Bitbucket {
     async fn me(&self) -> Result<User> {
         // A repository's access token is no user and may not ask. It learns its id from a comment.
-        Ok(unless(self.0.get("/user").await, &[403])?
+        // The refusal may be a 401. A token that is wrong gets one from the next request too.
+        Ok(unless(self.0.get("/user").await, &[401, 403])?
             .map(|me| user(&me, "uuid", "display_name"))
             .unwrap_or_default())
     }

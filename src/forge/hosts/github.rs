@@ -13,7 +13,7 @@ use crate::forge::{CheckState, Comment, Forge, Inline, PullRequest, User};
 const PAGE: &str = "per_page=100";
 const THREADS: &str = "query($owner: String!, $name: String!, $number: Int!, $after: String) { \
     repository(owner: $owner, name: $name) { pullRequest(number: $number) { reviewThreads(first: 100, after: $after) { \
-    pageInfo { hasNextPage endCursor } nodes { id isResolved comments(first: 1) { nodes { databaseId } } } } } } }";
+    pageInfo { hasNextPage endCursor } nodes { id isResolved comments(first: 1) { nodes { fullDatabaseId } } } } } } }";
 const RESOLVE: &str =
     "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { id } } }";
 
@@ -96,8 +96,7 @@ impl GitHub {
     }
 
     async fn query(&self, query: &str, variables: Value) -> Result<Value> {
-        let mut reply =
-            self.api.post(&self.graphql, json!({"query": query, "variables": variables})).await?;
+        let mut reply = self.api.graphql(&self.graphql, query, variables).await?;
         if let Some(error) = reply["errors"][0]["message"].as_str() {
             bail!("GitHub refused a query: {error}");
         }
@@ -131,7 +130,7 @@ impl GitHub {
 }
 
 fn first_comment(thread: &Value) -> String {
-    text(&thread["comments"]["nodes"][0]["databaseId"])
+    text(&thread["comments"]["nodes"][0]["fullDatabaseId"])
 }
 
 #[async_trait]

@@ -4,6 +4,7 @@ use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
 use reqwest::Method;
 use serde_json::{Value, json};
+use tokio::sync::Mutex;
 
 use super::{encoded, list, place, text, user};
 use crate::config::{Settings, variable};
@@ -15,20 +16,40 @@ const PAGE: &str = "per_page=100";
 const DEVELOPER: u64 = 30;
 
 pub struct GitLab {
-    pub api: Api,
-    pub graphql: String,
-    pub repo: String,
+    api: Api,
+    graphql: String,
+    repo: String,
     /// The merge request in whose pipeline we are a job.
-    pub job_of: Option<u64>,
+    job_of: Option<u64>,
+    /// Where our status says "running". That pipeline cannot end until it says something else.
+    running_in: Mutex<Option<Pipeline>>,
 }
 
-pub fn job_of(address: &Address, settings: &Settings) -> Option<u64> {
-    variable("GITLAB_CI")?;
-    let (of_job, number) = Address::of_ci(settings)?;
-    number.filter(|_| of_job.repo == address.repo)
+#[derive(PartialEq)]
+struct Pipeline {
+    id: u64,
+    commit: String,
+}
+
+impl Pipeline {
+    fn new(id: &Value, commit: &Value) -> Option<Self> {
+        Some(Self { id: id.as_u64()?, commit: commit.as_str()?.into() })
+    }
 }
 
 impl GitLab {
+    pub fn new(api: Api, address: &Address, settings: &Settings) -> Self {
+        let job = Address::of_ci(settings).filter(|_| variable("GITLAB_CI").is_some());
+        let job = job.filter(|(of_job, _)| of_job.repo == address.repo);
+        Self {
+            api,
+            graphql: format!("{}/api/graphql", address.root),
+            repo: address.repo.clone(),
+            job_of: job.and_then(|(_, number)| number),
+            running_in: Mutex::default(),
+        }
+    }
+
     fn project(&self) -> String {
         format!("/projects/{}", encoded(&self.repo))
     }
@@ -37,11 +58,59 @@ impl GitLab {
         format!("{}/merge_requests/{}{rest}", self.project(), pr.number)
     }
 
-    async fn mutate(&self, pr: &PullRequest, name: &str) -> Result<()> {
+    /// The pipeline that "Pipelines must succeed" checks, if it is for this head and not a fork's.
+    async fn head_pipeline(&self, pr: &PullRequest) -> Result<Option<Value>> {
+        let mut mr = self.api.get(&self.route(pr, "")).await?;
+        let pipeline = mr["head_pipeline"].take();
+        if pipeline.is_null() || pipeline["project_id"] != mr["project_id"] {
+            return Ok(None);
+        }
+        if pipeline["sha"] == *pr.head {
+            return Ok(Some(pipeline));
+        }
+        // A merged results pipeline runs on a merge of the head into the target.
+        if !text(&pipeline["ref"]).ends_with("/merge") {
+            return Ok(None);
+        }
+        let commit = encoded(&text(&pipeline["sha"]));
+        let merge =
+            self.api.get(&format!("{}/repository/commits/{commit}", self.project())).await?;
+        Ok(list(&merge["parent_ids"]).contains(&json!(pr.head)).then_some(pipeline))
+    }
+
+    /// Without a pipeline, GitLab takes the head's newest or makes one. Returns the one it took.
+    async fn post_status(
+        &self,
+        pr: &PullRequest,
+        pipeline: Option<&Pipeline>,
+        mut status: Value,
+    ) -> Result<Option<Pipeline>> {
+        let mut commit = &pr.head;
+        if let Some(pipeline) = pipeline {
+            status["pipeline_id"] = pipeline.id.into();
+            commit = &pipeline.commit;
+        }
+        let route = format!("{}/statuses/{}", self.project(), encoded(commit));
+        // The same state twice is refused.
+        let posted = unless(self.api.post(&route, status).await, &[400])?.unwrap_or_default();
+        Ok(Pipeline::new(&posted["pipeline_id"], &posted["sha"]))
+    }
+
+    /// Only a reviewer may. Where a merge request can have just one, GitLab keeps the one it has.
+    async fn request_changes(&self, pr: &PullRequest, me: &User) -> Result<()> {
+        let append = format!(", reviewerUsernames: [{}], operationMode: APPEND", json!(me.name));
+        self.mutate(pr, "mergeRequestSetReviewers", &append).await?;
+        self.mutate(pr, "mergeRequestRequestChanges", "")
+            .await
+            .context("only one of the merge request's reviewers may request changes")
+    }
+
+    async fn mutate(&self, pr: &PullRequest, name: &str, more_input: &str) -> Result<()> {
         let query = format!(
-            "mutation($path: ID!, $iid: String!) {{ result: {name}(input: {{projectPath: $path, iid: $iid}}) {{ errors }} }}"
+            "mutation($path: ID!, $iid: String!) {{ result: {name}(input: {{projectPath: $path, iid: $iid{more_input}}}) {{ errors }} }}"
         );
-        let reply = self.api.post(&self.graphql, json!({"query": query, "variables": {"path": self.repo, "iid": pr.number.to_string()}})).await?;
+        let variables = json!({"path": self.repo, "iid": pr.number.to_string()});
+        let reply = self.api.graphql(&self.graphql, &query, variables).await?;
         let error = reply["errors"][0]["message"]
             .as_str()
             .or(reply["data"]["result"]["errors"][0].as_str());
@@ -199,10 +268,10 @@ impl Forge for GitLab {
             )?;
         }
         if approves == Some(false) {
-            return self.mutate(pr, "mergeRequestRequestChanges").await;
+            return self.request_changes(pr, me).await;
         }
         // It is refused when there is nothing to take back.
-        let _ = self.mutate(pr, "mergeRequestDestroyRequestedChanges").await;
+        let _ = self.mutate(pr, "mergeRequestDestroyRequestedChanges", "").await;
         if approves.is_none() {
             return Ok(());
         }
@@ -228,15 +297,29 @@ impl Forge for GitLab {
         if self.job_of == Some(pr.number) {
             return Ok(());
         }
-        let state = ["running", "success", "failed", "failed"][state as usize];
+        let word = ["running", "success", "failed", "failed"][state as usize];
         let status =
-            json!({"state": state, "name": name, "description": crate::text::clip(text, 250)});
-        // The same state twice is refused.
-        unless(
-            self.api.post(&format!("{}/statuses/{}", self.project(), pr.head), status).await,
-            &[400],
-        )
-        .map(drop)
+            json!({"state": word, "name": name, "description": crate::text::clip(text, 250)});
+        let mut running_in = self.running_in.lock().await;
+        // First, so that no failure below leaves it running.
+        let earlier = running_in.take();
+        if earlier.is_some() {
+            self.post_status(pr, earlier.as_ref(), status.clone()).await?;
+        }
+        let head = self.head_pipeline(pr).await?.unwrap_or_default();
+        let pipeline = Pipeline::new(&head["id"], &head["sha"]);
+        // A pass would be all that a skipped pipeline holds, and would stand in for its tests.
+        let could_open_gate = head["status"] == "skipped"
+            && matches!(state, CheckState::Running | CheckState::Passed);
+        let is_told = earlier.is_some() && (pipeline.is_none() || pipeline == earlier);
+        if could_open_gate || is_told {
+            return Ok(());
+        }
+        let taken = self.post_status(pr, pipeline.as_ref(), status).await?;
+        if state == CheckState::Running {
+            *running_in = pipeline.or(taken);
+        }
+        Ok(())
     }
 
     async fn react(&self, pr: &PullRequest, me: &User, is_on: bool) -> Result<()> {

@@ -10,63 +10,76 @@ use anyhow::Result;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
-use super::api::Api;
+use super::api::{Api, unless};
 use super::{Address, Forge, Place, User, token};
 use crate::config::{ForgeKind, Settings, variable};
 use crate::finding::Side;
 use crate::text::json::list;
 use crate::text::{Lines, RepoPath};
 
-pub(super) fn connect(
-    address: &Address,
+/// If the repository has been renamed, `address` gets its present name.
+pub(super) async fn connect(
+    address: &mut Address,
     token: &str,
     settings: &Settings,
 ) -> Result<Box<dyn Forge>> {
-    let (root, host) = (&address.root, address.host());
-    let authorization = ("authorization", token::for_api(address, token));
-    let api = |base: String| Api::new(base, authorization.clone(), settings);
-    let repo = address.repo.split('/').map(encoded).collect::<Vec<_>>().join("/");
+    let base = api_base(address, settings);
+    let api = Api::new(base.clone(), &token::for_api(address, token), settings)?;
+    if let Some(name) = present_name(&api, address).await?
+        && !name.eq_ignore_ascii_case(&address.repo)
+    {
+        *address = address.renamed(&name)?;
+    }
+    let repo = encoded_parts(&address.repo);
     Ok(match address.kind {
         ForgeKind::Github => {
-            let of_ci = variable("GITHUB_API_URL")
-                .filter(|_| address.is_configured && settings.forge_url.is_none());
-            let base =
-                of_ci.unwrap_or_else(|| match host == "github.com" || host.ends_with(".ghe.com") {
-                    true => format!("https://api.{host}"),
-                    false => format!("{root}/api/v3"),
-                });
             let graphql = format!("{}/graphql", base.trim_end_matches("/v3"));
-            Box::new(github::GitHub { api: api(base)?, graphql, repo })
+            Box::new(github::GitHub { api: api.with_paced_writes(), graphql, repo })
         }
-        ForgeKind::Gitea => {
-            Box::new(gitea::Gitea(api(format!("{root}/api/v1"))?, format!("/repos/{repo}")))
-        }
-        ForgeKind::Gitlab => {
-            let api =
-                Api::new(format!("{root}/api/v4"), ("private-token", token.into()), settings)?;
-            Box::new(gitlab::GitLab {
-                api,
-                graphql: format!("{root}/api/graphql"),
-                repo: address.repo.clone(),
-                job_of: gitlab::job_of(address, settings),
-            })
-        }
+        ForgeKind::Gitea => Box::new(gitea::Gitea(api, format!("/repos/{repo}"))),
+        ForgeKind::Gitlab => Box::new(gitlab::GitLab::new(api, address, settings)),
         ForgeKind::Bitbucket => {
-            let base = if host == "bitbucket.org" { "https://api.bitbucket.org" } else { root };
-            Box::new(bitbucket::Bitbucket(
-                api(format!("{base}/2.0"))?,
-                format!("/repositories/{repo}"),
-            ))
+            Box::new(bitbucket::Bitbucket(api, format!("/repositories/{repo}")))
         }
         ForgeKind::Azure => {
             let route = format!("/{}", repo.replacen('/', "/_apis/git/repositories/", 1));
-            Box::new(azure::Azure {
-                api: api(root.clone())?,
-                route,
-                web: address.clone_url(&address.repo),
-            })
+            Box::new(azure::Azure { api, route, web: address.clone_url(&address.repo) })
         }
     })
+}
+
+fn api_base(address: &Address, settings: &Settings) -> String {
+    let (root, host) = (&address.root, address.host());
+    let of_ci = variable("GITHUB_API_URL")
+        .filter(|_| address.is_configured && settings.forge_url.is_none());
+    match address.kind {
+        ForgeKind::Github if host == "github.com" || host.ends_with(".ghe.com") => {
+            of_ci.unwrap_or(format!("https://api.{host}"))
+        }
+        ForgeKind::Github => of_ci.unwrap_or(format!("{root}/api/v3")),
+        ForgeKind::Gitea => format!("{root}/api/v1"),
+        ForgeKind::Gitlab => format!("{root}/api/v4"),
+        ForgeKind::Bitbucket if host == "bitbucket.org" => "https://api.bitbucket.org/2.0".into(),
+        ForgeKind::Bitbucket => format!("{root}/2.0"),
+        ForgeKind::Azure => root.clone(),
+    }
+}
+
+/// Following redirects is not enough after a rename: GitLab redirects no write, and GitHub finds
+/// a branch's pull request only by the present owner.
+async fn present_name(api: &Api, address: &Address) -> Result<Option<String>> {
+    let (route, field) = match address.kind {
+        ForgeKind::Github | ForgeKind::Gitea => {
+            (format!("/repos/{}", encoded_parts(&address.repo)), "full_name")
+        }
+        ForgeKind::Gitlab => {
+            (format!("/projects/{}", encoded(&address.repo)), "path_with_namespace")
+        }
+        ForgeKind::Bitbucket | ForgeKind::Azure => return Ok(None),
+    };
+    // A narrow token may read pull requests and not this.
+    let repository = unless(api.get(&route).await, &[403, 404])?.unwrap_or_default();
+    Ok(repository[field].as_str().map(String::from))
 }
 
 /// Which of the pull requests from branches of one name is the user's. One from the repository
@@ -78,6 +91,10 @@ fn is_meant(pushes_to_fork: bool, is_from_fork: bool, is_by_user: bool) -> bool 
 fn encoded(text: &str) -> String {
     const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
     utf8_percent_encode(text, RESERVED).to_string()
+}
+
+fn encoded_parts(path: &str) -> String {
+    path.split('/').map(encoded).collect::<Vec<_>>().join("/")
 }
 
 /// A string, or a number as one.

@@ -12,6 +12,8 @@ class Azure(Mock):
     suggestion = "suggestion"
     has_reactions = knows_writers = False
     fork = None
+    # The bot has a job's token, which reaches only what the job checks out.
+    is_checked_out = True
 
     def ci(self, _):
         return {
@@ -39,6 +41,8 @@ class Azure(Mock):
 
     def answer(self, request):
         assert ("api-version" in request.query) != request.path.endswith("connectionData")
+        if request.role == "bot" and request.path.startswith(self.R):
+            require(self.is_checked_out, 404, "TF401019: The Git repository does not exist")
         return super().answer(request)
 
     def of_thread(self, thread):

@@ -10,6 +10,7 @@ class Bitbucket(Mock):
     head_ref = "refs/heads/feature"
     max_body, bad_anchor = 32_768, 400
     has_reactions = knows_writers = False
+    not_a_user = 403
 
     def ci(self, _):
         own = {"BITBUCKET_REPO_FULL_NAME": REPO, "BITBUCKET_PR_ID": "7"}
@@ -39,7 +40,7 @@ class Bitbucket(Mock):
 
     @route("GET", "/2.0/user")
     def me(self, request):
-        require(request.role != "bot", 403, "This API is not accessible by this token")
+        require(request.role != "bot", self.not_a_user, "This API is not accessible by this token")
         return self.user(request.role)
 
     @route("GET", "{R}/pullrequests")

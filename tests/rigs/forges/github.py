@@ -18,6 +18,10 @@ class Hub(Mock):
     def shown(self, comment):
         return {"id": comment.id, "user": self.user(comment.role), "body": comment.body}
 
+    @route("GET", "{R}")
+    def repository(self, _):
+        return {"id": 1, "full_name": REPO}
+
     @route("GET", "{P}")
     def read(self, _):
         head = {"sha": self.head, "ref": "feature", "repo": {"id": 1}}
@@ -95,6 +99,7 @@ class GitHub(Hub):
     suggestion = "suggestion"
     verdict_states = ("APPROVED", "CHANGES_REQUESTED")
     may_resolve = True
+    by_id, moved_write = "/api/v3/repositories/1", 307
 
     @property
     def limited(self):
@@ -191,11 +196,12 @@ class GitHub(Hub):
                 return {"errors": [{"message": "Resource not accessible by integration"}]}
             self.comments[int(variables["id"].removeprefix("T")) - 1].resolved = True
             return {"data": {}}
+        assert "fullDatabaseId" in query, "a comment's id no longer fits in `databaseId`"
         nodes = [
             {
                 "id": f"T{it.id}",
                 "isResolved": it.resolved,
-                "comments": {"nodes": [{"databaseId": it.id}]},
+                "comments": {"nodes": [{"fullDatabaseId": str(it.id)}]},
             }
             for it, *_ in self.threads()
             if it.path

@@ -1,5 +1,9 @@
-"""GitLab, which wants both numbers of an unchanged line and runs a line that starts with `/`."""
+"""GitLab, which wants both numbers of an unchanged line and runs a line that starts with `/`.
 
+Its tokens are OAuth tokens, which go only as `Bearer`, and to git only as the user `oauth2`.
+"""
+
+import json
 import re
 
 from .mock import IDS, REPO, WRITERS, Mock, require, route, token
@@ -13,10 +17,26 @@ class GitLab(Mock):
     kind, web = "gitlab", f"{REPO}/-/merge_requests/7"
     R = f"/api/v4/projects/{REPO}"
     P = f"{R}/merge_requests/7"
-    head_ref, header = "refs/merge-requests/7/head", "private-token"
+    head_ref, git_user = "refs/merge-requests/7/head", "oauth2"
+    by_id, moved_write = "/api/v4/projects/1", 405
     max_body, bad_anchor = 1_000_000, 400
     suggestion = "suggestion:-0+0"
     refuses_own_verdict = True
+
+    def __init__(self, folder):
+        super().__init__(folder)
+        self.pipelines, self.reviewers, self.most_reviewers = [], [], 100
+
+    def add_pipeline(self, ref="feature", sha=None, status="running"):
+        """`external` is the state of the commit status in it."""
+        pipeline = {"id": len(self.pipelines) + 1, "project_id": 1, "ref": ref, "status": status}
+        self.pipelines.append(pipeline | {"sha": sha or self.head, "external": None})
+        return self.pipelines[-1]
+
+    def head_pipeline(self):
+        """A merge request pipeline goes before a branch pipeline, even a newer one."""
+        of_request = [it for it in self.pipelines if it["ref"].startswith("refs/merge-requests")]
+        return (of_request or self.pipelines or [None])[-1]
 
     def ci(self, _):
         return {
@@ -47,6 +67,14 @@ class GitLab(Mock):
     def me(self, request):
         return user(request.role)
 
+    @route("GET", "{R}")
+    def project(self, _):
+        return {"id": 1, "path_with_namespace": REPO}
+
+    @route("GET", r"{R}/repository/commits/(\w+)")
+    def commit(self, _, sha):
+        return {"parent_ids": self.git("rev-parse", f"{sha}^@").decode().split()}
+
     @route("GET", "{R}/merge_requests")
     def find(self, request):
         found = {"iid": 7, "source_project_id": 1, "target_project_id": 1}
@@ -55,6 +83,7 @@ class GitLab(Mock):
     @route("GET", "{P}")
     def read(self, _):
         about = {"iid": 7, "title": "Simplify", "state": "opened", "author": user("author")}
+        about |= {"project_id": 1, "head_pipeline": self.head_pipeline()}
         return about | {"web_url": self.url, "target_branch": "main", "diff_refs": self.refs()}
 
     @route("GET", "{P}/discussions")
@@ -110,18 +139,36 @@ class GitLab(Mock):
 
     @route("POST", "/api/graphql")
     def graphql(self, request):
-        errors = []
-        if "mergeRequestRequestChanges" in request.body["query"] and request.role != "author":
-            self.verdicts[request.role] = False
+        query, errors = request.body["query"], []
+        if "mergeRequestSetReviewers" in query:
+            kept = self.reviewers if "operationMode: APPEND" in query else []
+            named = json.loads(re.search(r"reviewerUsernames: (\[.*?\])", query)[1])
+            self.reviewers = [*dict.fromkeys(kept + named)][: self.most_reviewers]
+        elif "mergeRequestRequestChanges" in query:
+            if request.role in self.reviewers:
+                self.verdicts[request.role] = False
+            else:
+                errors = ["Reviewer not found"]
         elif self.verdicts.get(request.role) is False:
             del self.verdicts[request.role]
         else:
-            errors = ["Reviewer not found"]
+            errors = ["Merge request has no requested changes"]
         return {"data": {"result": {"errors": errors}}}
 
     @route("POST", r"{R}/statuses/(\w+)")
     def status(self, request, sha):
-        self.set_status(sha, "running success failed", request.body["state"])
+        """It joins the commit's newest pipeline unless it names one, and makes one if need be."""
+        matching = [it for it in self.pipelines if it["sha"] == sha]
+        if id := request.body.get("pipeline_id"):
+            matching = [it for it in matching if it["id"] == id]
+            require(matching, 404, "404 Pipeline for pipeline_id, sha and ref Not Found")
+        pipeline = matching[-1] if matching else self.add_pipeline(sha=sha)
+        state = request.body["state"]
+        require((pipeline["external"], state) != ("running", "running"), 400, "Cannot transition")
+        pipeline["external"] = state
+        head = f"{sha}^2" if pipeline["ref"].endswith("/merge") else sha
+        self.set_status(head, "running success failed", state)
+        return {"pipeline_id": pipeline["id"], "sha": sha}
 
     @route("GET", "{P}/award_emoji")
     def emoji(self, request):

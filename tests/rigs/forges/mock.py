@@ -9,14 +9,16 @@ import json
 import re
 import subprocess
 import threading
+import time
 import traceback
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 IDS = {"author": 1, "maintainer": 2, "bot": 3, "outsider": 4}
 WRITERS = ("maintainer", "bot")
 REPO = "team/project"
+FORMER = "founder/prototype"
 
 
 def token(role):
@@ -49,6 +51,8 @@ class Request:
     query: dict
     body: dict
     role: str
+    arrived: float = field(default_factory=time.monotonic)
+    reply: object = None
 
 
 @dataclass
@@ -70,7 +74,8 @@ class Comment:
 class Mock:
     prefix = ""
     page_size = 100
-    header = "authorization"
+    git_user = None
+    by_id = None
     suggestion = None
     has_drafts = False
     has_reactions = True
@@ -184,14 +189,26 @@ class Mock:
         """As `trusted_users` names it."""
         return role
 
+    def redirect_if_renamed(self, request):
+        """The repository was once FORMER, whose routes lead to those that have its id."""
+        former = self.R.replace(REPO, FORMER)
+        if request.path.startswith(former):
+            location = self.origin + request.path.replace(former, self.by_id)
+            status = 301 if request.method == "GET" else self.moved_write
+            raise Refusal(status, "Moved", {"location": f"{location}?{urlencode(request.query)}"})
+        request.path = request.path.replace(self.by_id, self.R)
+
     def answer(self, request):
         self.requests.append(request)
         self.intercept(request)
+        if self.by_id:
+            self.redirect_if_renamed(request)
         for name in dir(type(self)):
             methods, pattern = getattr(getattr(self, name), "route", ((), ""))
             pattern = pattern.replace("{P}", self.P).replace("{R}", self.R)
             if request.method in methods and (found := re.fullmatch(pattern, request.path)):
-                return getattr(self, name)(request, *found.groups())
+                request.reply = getattr(self, name)(request, *found.groups())
+                return request.reply
         raise AssertionError(f"no route for {request}")
 
 
@@ -199,10 +216,11 @@ class Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
-    def role(self, header):
-        given = self.headers.get(header, "")
+    def role(self, required_user=None):
+        given = self.headers.get("authorization", "")
         if given.startswith("Basic "):
-            given = base64.b64decode(given[6:]).decode().split(":", 1)[1]
+            user, given = base64.b64decode(given[6:]).decode().split(":", 1)
+            require(required_user in (None, user), 401, "Access denied")
         role = next((it for it in IDS if given.removeprefix("Bearer ") == token(it)), None)
         require(role, 401, "Bad credentials")
         return role
@@ -214,7 +232,7 @@ class Handler(BaseHTTPRequestHandler):
             if url.path.endswith(("/info/refs", "/git-upload-pack")):
                 return self.upload_pack(forge, sent)
             body, query = json.loads(sent or "{}"), dict(parse_qsl(url.query))
-            role = self.role(forge.header)
+            role = self.role()
             with forge.lock:
                 reply = forge.answer(Request(self.command, unquote(url.path), query, body, role))
             self.send(*((204, b"") if reply is None else (200, json.dumps(reply).encode())))
@@ -229,7 +247,9 @@ class Handler(BaseHTTPRequestHandler):
     do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = handle_any
 
     def upload_pack(self, forge, sent):
-        self.role("authorization")
+        self.role(forge.git_user)
+        if FORMER in self.path:
+            raise Refusal(301, "Moved", {"location": self.path.replace(FORMER, REPO)})
         hidden = [f"transfer.hideRefs={name}" for name in forge.hidden_refs(self.path)]
         words = [word for setting in hidden for word in ("-c", setting)]
         words += ["upload-pack", "--stateless-rpc", "."]
