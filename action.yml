@@ -40,6 +40,13 @@ inputs:
   dry-run:
     description: Review, but post nothing.
     default: "false"
+  releases:
+    description: The address above vVERSION/SHA256SUMS. By default, the releases of this action's repository.
+  sha256:
+    description: The checksum that the release's SHA256SUMS must have.
+  build-from-source:
+    description: Compile this action's source instead of fetching its version's binary.
+    default: "false"
 
 outputs:
   verdict:
@@ -64,8 +71,19 @@ outputs:
 runs:
   using: composite
   steps:
+    - if: inputs.build-from-source != 'true'
+      shell: bash
+      working-directory: ${{ github.action_path }}
+      run: |
+        sh scripts/install "$RUNNER_TEMP/sidelong-action" "${ACTION_REPOSITORY:+$GITHUB_SERVER_URL/$ACTION_REPOSITORY}" ||
+          { echo "::error::sidelong was not fetched. Set the input releases, or build-from-source: true."; exit 1; }
+      env:
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+        SIDELONG_RELEASES: ${{ inputs.releases || env.SIDELONG_RELEASES }}
+        SIDELONG_SHA256: ${{ inputs.sha256 || env.SIDELONG_SHA256 }}
     # The action's ref may be a branch, so the cache goes by the source itself.
     - id: source
+      if: inputs.build-from-source == 'true'
       shell: bash
       working-directory: ${{ github.action_path }}
       run: |
@@ -73,17 +91,18 @@ runs:
           git hash-object --stdin-paths | git hash-object --stdin)"
         echo "key=sidelong-${ImageOS:-$RUNNER_OS}-$RUNNER_ARCH-$digest" >>"$GITHUB_OUTPUT"
     - id: cache
+      if: inputs.build-from-source == 'true'
       uses: actions/cache/restore@5a3ec84eff668545956fd18022155c47e93e2684 # v4.2.3
       with:
         path: ${{ runner.temp }}/sidelong-action
         key: ${{ steps.source.outputs.key }}
     # Not in the workspace, where the pull request could have settings of its own for Cargo.
-    - if: steps.cache.outputs.cache-hit != 'true'
+    - if: inputs.build-from-source == 'true' && steps.cache.outputs.cache-hit != 'true'
       shell: bash
       working-directory: ${{ github.action_path }}
       run: cargo install --locked --path . --root "$RUNNER_TEMP/sidelong-action"
     # Saved now, since a review that fails the job would skip a later save.
-    - if: steps.cache.outputs.cache-hit != 'true'
+    - if: inputs.build-from-source == 'true' && steps.cache.outputs.cache-hit != 'true'
       uses: actions/cache/save@5a3ec84eff668545956fd18022155c47e93e2684 # v4.2.3
       with:
         path: ${{ runner.temp }}/sidelong-action

@@ -57,7 +57,6 @@ jobs:
     permissions:
       contents: read
     env:
-      NAME: sidelong-${{ github.ref_name }}-${{ matrix.target }}
       BINARY: target/${{ matrix.target }}/release/sidelong${{ matrix.suffix }}
       TARGET: ${{ matrix.target }}
       VSCODE_TARGET: ${{ matrix.vscode }}
@@ -73,24 +72,15 @@ jobs:
           rustup toolchain install stable --profile minimal --target "$TARGET" --no-self-update
           cargo +stable build --locked --release --target "$TARGET"
           "$BINARY" --version
-      - uses: actions/download-artifact@d3f86a106a0bac45b974a628896c90dbdf5c8093 # v4.3.0
+      - uses: actions/upload-artifact@ea165f8d65b6e75b540449e92b4886f43607fa02 # v4.6.2
         with:
-          name: extensions
-          path: ${{ env.NAME }}
-      # `sidelong setup` looks for the extensions beside the binary.
-      - name: Make the archive
-        run: |
-          mkdir release
-          cp "$BINARY" README.md LICENSE "$NAME/"
-          if [ "$RUNNER_OS" = Windows ]; then
-            7z a "release/$NAME.zip" "$NAME"
-          else
-            tar -czf "release/$NAME.tar.gz" "$NAME"
-          fi
+          name: binary-${{ matrix.target }}
+          path: ${{ env.BINARY }}
+          if-no-files-found: error
       - name: Build the VS Code extension that carries the binary
         working-directory: editors/vscode
         run: |
-          mkdir -p bin
+          mkdir -p bin ../../release
           cp "../../$BINARY" bin/
           npm ci
           npm run package -- --target "$VSCODE_TARGET"
@@ -107,14 +97,20 @@ jobs:
     permissions:
       contents: write
     steps:
+      - uses: actions/checkout@11bd71901bbe5b1630ceea73d27597364c9af683 # v4.2.2
+        with:
+          persist-credentials: false
       - uses: actions/download-artifact@d3f86a106a0bac45b974a628896c90dbdf5c8093 # v4.3.0
         with:
-          pattern: release-*
-          merge-multiple: true
-      - name: Publish the release
+          path: parts
+      - name: Make the packages
         run: |
-          sha256sum sidelong-* >SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes sidelong-* SHA256SUMS
+          mkdir release
+          cp parts/release-*/*.vsix release/
+          scripts/package release --binary parts/binary-*/* --extensions parts/extensions \
+            --repository "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
+      - name: Publish the release
+        run: gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes release/*
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}

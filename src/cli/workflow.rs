@@ -11,6 +11,9 @@ use crate::text::{RepoPath, Source};
 use crate::workspace::write_file;
 
 const HEADER: &str = "# Written by `sidelong workflow`";
+const FETCH: &str = include_str!("workflows/fetch.sh");
+/// Empty until Cargo.toml names one.
+const REPOSITORY: &str = env!("CARGO_PKG_REPOSITORY");
 
 fn template(host: ForgeKind) -> (&'static str, &'static str) {
     match host {
@@ -24,6 +27,48 @@ fn template(host: ForgeKind) -> (&'static str, &'static str) {
         }
         ForgeKind::Azure => (".azure-pipelines/sidelong.yml", include_str!("workflows/azure.yml")),
     }
+}
+
+/// Puts the script that installs sidelong in place of each line `@INSTALL@ FOLDER`. It goes in a
+/// subshell, since some hosts run all of a job's commands in one shell.
+fn with_install_script(template: &str, repository: &str) -> String {
+    let mut text = String::new();
+    for line in template.lines() {
+        let Some((indent, folder)) = line.split_once("@INSTALL@ ") else {
+            text += &format!("{line}\n");
+            continue;
+        };
+        text += &format!("{indent}(\n{indent}  set -- @VERSION@ {folder} \"{repository}\"\n");
+        for command in FETCH.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+            text += &format!("{indent}  {command}\n");
+        }
+        text += &format!("{indent})\n");
+    }
+    text
+}
+
+fn next_steps(host: ForgeKind, flags: &Flags) -> String {
+    let mut steps = Vec::new();
+    if REPOSITORY.is_empty() {
+        steps.push(
+            "This sidelong knows of no published release. In the forge, set the variable SIDELONG_RELEASES to \
+             where you keep its packages, or SIDELONG_SOURCE to its git address to build it in each job.",
+        );
+    }
+    steps.push(match host {
+        ForgeKind::Github | ForgeKind::Azure => "Set the secret SIDELONG_API_KEY.",
+        _ => "Set the secrets SIDELONG_API_KEY and SIDELONG_FORGE_TOKEN.",
+    });
+    if host == ForgeKind::Gitlab {
+        steps.push(
+            "Mask them, and clear \"Protect variable\": other branches get no protected variable.",
+        );
+        steps.push("Add `include: [.gitlab/sidelong.yml]` to .gitlab-ci.yml. The job runs only beside jobs of your own.");
+    }
+    if !flags.contains_key("provider") {
+        steps.push("It runs the checks alone. Pass --provider to add a model.");
+    }
+    steps.join("\n")
 }
 
 /// Settings by key, as they are written after `sidelong pr`.
@@ -102,7 +147,7 @@ pub fn workflow(context: &Context, host: ForgeKind, is_check: bool) -> Result<u8
     let path = RepoPath::new(name).context("a fixed path")?;
     let present = Source::new(&setup::read_text(&path.under(project.repository.root()))?);
     let flags = flags(&present, &context.overrides.flags, &project.settings)?;
-    let body = template
+    let body = with_install_script(template, REPOSITORY)
         .replace("@VERSION@", env!("CARGO_PKG_VERSION"))
         .replace("@FLAGS@", &written(&flags)?);
     let text =
@@ -119,19 +164,7 @@ pub fn workflow(context: &Context, host: ForgeKind, is_check: bool) -> Result<u8
         anyhow::bail!("{name} is your own, and is left as it is. Add the lines above to it");
     } else {
         write_file(project.repository.root(), &path, text.as_bytes())?;
-        let token = if matches!(host, ForgeKind::Github | ForgeKind::Azure) {
-            ""
-        } else {
-            " and SIDELONG_FORGE_TOKEN"
-        };
-        let model = if !flags.contains_key("provider") {
-            "\nIt runs the checks alone. Pass --provider to add a model."
-        } else {
-            ""
-        };
-        terminal.print(&format!(
-            "Wrote {name}.\nIn the forge, set the variable SIDELONG_SOURCE to sidelong's git address, and the secret SIDELONG_API_KEY{token}.{model}"
-        ));
+        terminal.print(&format!("Wrote {name}.\n{}", next_steps(host, &flags)));
     }
     Ok(PASSED)
 }

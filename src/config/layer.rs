@@ -15,7 +15,7 @@ pub static DEFAULTS: LazyLock<Map<String, Value>> =
     });
 
 /// Variables with our prefix that are not settings.
-const OTHER_VARIABLES: [&str; 8] = [
+const OTHER_VARIABLES: [&str; 10] = [
     "api_key",
     "forge_token",
     "state_dir",
@@ -23,6 +23,8 @@ const OTHER_VARIABLES: [&str; 8] = [
     "webhook_secret",
     "signing_key",
     "source",
+    "releases",
+    "sha256",
     "binary",
 ];
 

@@ -8,15 +8,9 @@ import jsonschema
 import pytest
 import yaml
 from forges import FIRST, reviewer
+from forges.jobs import FILES
 from support import FLAWED, MENDED, QUOTE, RIGS, TITLE, Model, Sandbox
 
-FILES = {
-    "github": ".github/workflows/sidelong.yml",
-    "gitlab": ".gitlab/sidelong.yml",
-    "gitea": ".gitea/workflows/sidelong.yml",
-    "bitbucket": "bitbucket-pipelines.yml",
-    "azure": ".azure-pipelines/sidelong.yml",
-}
 SCHEMA = RIGS / "sarif/package/lib/schemas/sarif-2.1.0-rtm.5.json"
 
 

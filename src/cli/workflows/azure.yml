@@ -9,10 +9,17 @@ jobs:
     pool:
       vmImage: ubuntu-latest
     steps:
+      # The job's token reaches only the repositories that it checks out. The steps run elsewhere:
       # sidelong fetches the commits itself, and runs none of their code.
-      - checkout: none
-      - script: cargo install --locked --git "$SIDELONG_SOURCE" --tag v@VERSION@ sidelong
-      - script: sidelong pr@FLAGS@
+      - checkout: self
+        fetchDepth: 1
+        fetchTags: false
+      - bash: |
+          @INSTALL@ "$PWD/sidelong"
+        displayName: Install sidelong
+        workingDirectory: $(Agent.TempDirectory)
+      - bash: sidelong/bin/sidelong pr@FLAGS@
+        workingDirectory: $(Agent.TempDirectory)
         env:
           SIDELONG_FORGE_TOKEN: $(System.AccessToken)
           SIDELONG_API_KEY: $(SIDELONG_API_KEY)

@@ -9,5 +9,7 @@ pipelines:
           clone:
             enabled: false
           script:
-            - env -u SIDELONG_API_KEY -u SIDELONG_FORGE_TOKEN -u SIDELONG_SIGNING_KEY cargo install --locked --git "$SIDELONG_SOURCE" --tag v@VERSION@ sidelong
-            - sidelong pr@FLAGS@
+            - cd "$(mktemp -d)"
+            - |
+              @INSTALL@ "$PWD"
+            - bin/sidelong pr@FLAGS@

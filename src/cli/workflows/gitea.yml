@@ -14,10 +14,14 @@ jobs:
     container: rust:1
     # Nothing is checked out: sidelong fetches the commits, and runs none of their code.
     steps:
-      - run: cargo install --locked --git "$SIDELONG_SOURCE" --tag v@VERSION@ sidelong
+      - name: Install sidelong
+        run: |
+          @INSTALL@ "$HOME/sidelong"
         env:
+          SIDELONG_RELEASES: ${{ vars.SIDELONG_RELEASES }}
+          SIDELONG_SHA256: ${{ vars.SIDELONG_SHA256 }}
           SIDELONG_SOURCE: ${{ vars.SIDELONG_SOURCE }}
-      - run: sidelong pr --forge gitea@FLAGS@
+      - run: ~/sidelong/bin/sidelong pr --forge gitea@FLAGS@
         env:
           SIDELONG_FORGE_TOKEN: ${{ secrets.SIDELONG_FORGE_TOKEN }}
           SIDELONG_API_KEY: ${{ secrets.SIDELONG_API_KEY }}

@@ -22,5 +22,6 @@ sidelong:
         *",$CI_PROJECT_PATH!"*) cd "$(mktemp -d)" ;;
         *) echo "A merge request from a fork is not reviewed." && exit 0 ;;
       esac
-    - env -u SIDELONG_API_KEY -u SIDELONG_FORGE_TOKEN -u SIDELONG_SIGNING_KEY cargo install --locked --git "$SIDELONG_SOURCE" --tag v@VERSION@ sidelong
-    - sidelong pr@FLAGS@
+    - |
+      @INSTALL@ "$PWD"
+    - bin/sidelong pr@FLAGS@
