@@ -9,7 +9,7 @@ mod leftovers;
 
 use std::collections::HashMap;
 
-pub use dangling::{Mentions, dangling};
+pub use dangling::{Dangling, Removed};
 
 use crate::finding::{Anchor, CHECKS_LENS, Edit, Finding, Severity};
 use crate::syntax::Outline;

@@ -34,7 +34,7 @@ pub fn show(context: &Context, view: &View, args: &ReviewArgs) -> Result<()> {
     let skipped = view
         .files
         .iter()
-        .filter_map(|file| Some((&file.change().path, file.change().skipped.as_ref()?)));
+        .filter_map(|file| Some((&file.change().path, &file.change().skipped.as_ref()?.reason)));
     let total: usize = requests.iter().sum();
 
     if args.output.format == Some(Format::Json) {

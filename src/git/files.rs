@@ -74,6 +74,14 @@ impl Repository {
         Ok(files)
     }
 
+    /// Whether the file is tracked, or is untracked and not ignored.
+    pub fn lists(&self, path: &RepoPath) -> Result<bool> {
+        let all = ["--literal-pathspecs", "ls-files", "-z", "--cached", "--others"];
+        let output =
+            self.bytes(&[&all[..], &["--exclude-standard", "--", path.as_str()]].concat())?;
+        Ok(fields(&output).any(|name| name == path.as_str().as_bytes()))
+    }
+
     /// The blob id of each tracked file whose working copy is as in the index.
     pub fn clean_blobs(&self) -> Result<HashMap<RepoPath, String>> {
         let output = self.bytes(&["ls-files", "-z", "--stage"])?;

@@ -106,7 +106,7 @@ fn blobs(snapshot: &Snapshot) -> Result<Vec<(RepoPath, String)>> {
         _ => repository.clean_blobs()?,
     };
     let (scope, plain) = (Scope::default(), Attributes::default());
-    let files = snapshot.files().filter(|path| scope.skip_by_name(path, &plain).is_none());
+    let files = snapshot.files()?.filter(|path| scope.skip_by_name(path, &plain).is_none());
     let with_id = |path: &RepoPath| {
         // An uncommitted file has no blob yet.
         let by_time = || git::stat(&path.under(repository.root())).map(|stat| format!("{stat:?}"));
@@ -117,7 +117,7 @@ fn blobs(snapshot: &Snapshot) -> Result<Vec<(RepoPath, String)>> {
 
 fn saved_text(snapshot: &Snapshot, path: &RepoPath) -> Option<Source> {
     let text = snapshot.tree.read(&snapshot.repository, path).ok()?;
-    let is_written = Scope::skip_by_text(&text, &text, &Attributes::default()).is_none();
+    let is_written = Scope::skip_by_text(path, &text, &text, &Attributes::default()).is_none();
     (is_written && text.as_str().len() <= MAX_INDEXED_BYTES).then_some(text)
 }
 

@@ -59,12 +59,11 @@ impl Gate {
         // The team's approval prompt can only make the verdict stricter.
         let (advised, advice) =
             review.advice.as_ref().map_or(("", ""), |(verdict, why)| (verdict, why));
+        let is_whole = review.status == Status::Complete && words::gaps(review).next().is_none();
         let verdict = match objection {
             Some(_) => "request-changes",
             None if advised == "request-changes" => "request-changes",
-            None if review.status == Status::Complete && open == 0 && advised != "comment" => {
-                "approve"
-            }
+            None if is_whole && open == 0 && advised != "comment" => "approve",
             None => "comment",
         };
         let findings = objection.or_else(|| match (open, review.status) {
@@ -103,6 +102,7 @@ mod tests {
     use super::*;
     use crate::finding::{Failure, State};
     use crate::report::fixture::{placed, review};
+    use crate::report::{Format, render};
 
     fn decide(gate: Gate, review: &Review) -> (Outcome, &'static str) {
         let decision = gate.decide(review);
@@ -120,6 +120,27 @@ mod tests {
         assert_eq!(decide(Gate::default(), &review), (Outcome::Passed, "approve"));
         review.status = Status::ChecksOnly;
         assert_eq!(decide(Gate::default(), &review), (Outcome::Passed, "comment"));
+    }
+
+    #[test]
+    fn a_source_file_that_no_model_saw_passes_without_approval() {
+        let mut review = review(Vec::new());
+        review.files.push(crate::review::FileReport {
+            path: crate::text::RepoPath::new("app.js").unwrap(),
+            change: crate::workspace::ChangeKind::Added,
+            added: 0,
+            removed: 0,
+            coverage: crate::review::Coverage::Skipped,
+            reason: Some("minified".into()),
+            is_gap: true,
+        });
+        assert_eq!(decide(Gate::default(), &review), (Outcome::Passed, "comment"));
+        for format in [Format::Text, Format::Markdown, Format::Json] {
+            let text = render(&review, format, &Gate::default());
+            assert!(text.contains("no model saw app.js") && !text.contains("needed"), "{text}");
+        }
+        review.files[0].is_gap = false;
+        assert_eq!(decide(Gate::default(), &review), (Outcome::Passed, "approve"));
     }
 
     #[test]

@@ -140,7 +140,7 @@ fn gaps(review: &Review) -> Vec<String> {
 
 fn closing(review: &Review, gate: &Gate) -> Vec<String> {
     let style = match gate.decide(review).outcome {
-        Outcome::Passed if review.status == Status::Complete => GREEN.bold(),
+        Outcome::Passed if words::caveat(review).is_none() => GREEN.bold(),
         Outcome::Passed => BOLD,
         Outcome::Failed => RED.bold(),
         Outcome::Incomplete => YELLOW.bold(),

@@ -103,6 +103,7 @@ pub fn tally(review: &Review) -> String {
             format!("Nothing has changed against {}.", review.base.name)
         }
         (_, Status::ChecksOnly) => "The built-in checks left nothing open.".into(),
+        _ if read == 0 && gaps(review).next().is_some() => "No changed file was reviewed.".into(),
         _ if read == 0 => "No changed file needed a review.".into(),
         _ => format!("No open findings in {}.", count(read, "file")),
     }
@@ -110,14 +111,40 @@ pub fn tally(review: &Review) -> String {
 
 /// Why the review cannot vouch for the whole change.
 pub fn caveat(review: &Review) -> Option<String> {
-    match (review.status, unreviewed(review).count()) {
-        (Status::Complete, _) => None,
-        (Status::ChecksOnly, _) => Some("Checks only: no model reviewed this change.".into()),
-        (Status::Incomplete, 0) => Some("The review is incomplete.".into()),
-        (Status::Incomplete, n) => {
-            Some(format!("The review is incomplete: {} not fully reviewed.", count(n, "file")))
+    let unfinished = match (review.status, unreviewed(review).count()) {
+        (Status::Complete, _) => return gap_caveat(review),
+        (Status::ChecksOnly, _) => {
+            return Some("Checks only: no model reviewed this change.".into());
         }
+        (Status::Incomplete, 0) => "The review is incomplete.".into(),
+        (Status::Incomplete, n) => {
+            format!("The review is incomplete: {} not fully reviewed.", count(n, "file"))
+        }
+    };
+    match gap_caveat(review) {
+        Some(gaps) => Some(format!("{unfinished} {gaps}")),
+        None => Some(unfinished),
     }
+}
+
+/// The files that may be source and were skipped on a guess or for their size.
+pub fn gaps(review: &Review) -> impl Iterator<Item = &FileReport> {
+    review.files.iter().filter(|file| file.is_gap)
+}
+
+fn gap_caveat(review: &Review) -> Option<String> {
+    let first = gaps(review).next()?;
+    let others = match gaps(review).count() - 1 {
+        0 => String::new(),
+        n => format!(" or {}", count(n, "other file")),
+    };
+    // Not every format escapes a caveat, and a file's name can hold anything.
+    let path = super::escape::one_line(first.path.as_str());
+    let reason = first.reason.as_deref().unwrap_or("skipped");
+    Some(format!(
+        "Not approved: no model saw {path} ({reason}){others}. To leave a file out on purpose, \
+         add it to `exclude`."
+    ))
 }
 
 /// The files that a model still has to see.

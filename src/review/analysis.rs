@@ -5,15 +5,15 @@ use std::sync::{Arc, PoisonError};
 use super::{Project, units};
 use crate::agent::{Attention, attention};
 use crate::checks;
-use crate::finding::{Finding, Unit, UnitKind};
+use crate::finding::{Finding, Unit};
 use crate::syntax::Outline;
 use crate::text::{Digest, RepoPath, Span, diff};
 use crate::workspace::Change;
 
 pub struct Analysis {
     pub change: Change,
-    /// The old text's and the new one's. Kept only where they are needed again: trees are large.
-    pub outlines: Option<[Outline; 2]>,
+    /// The functions that the change takes away.
+    pub lost: Option<Arc<checks::Removed>>,
     pub units: Vec<(Unit, Attention)>,
     pub checks: Vec<(Finding, Span)>,
     pub added: usize,
@@ -49,15 +49,8 @@ impl Analysis {
         let (added, removed) =
             hunks.iter().fold((0, 0), |(a, r), it| (a + it.new.len(), r + it.old.len()));
 
-        let kept: std::collections::HashSet<_> =
-            outlines[1].symbols().iter().map(|symbol| &symbol.name).collect();
-        let mut functions = outlines[0]
-            .symbols()
-            .iter()
-            .filter(|it| it.kind == UnitKind::Function && it.depth == 0);
-        let loses_function =
-            functions.any(|symbol| path != old_path || !kept.contains(&symbol.name));
-        Self { outlines: loses_function.then_some(outlines), units, checks, added, removed, change }
+        let lost = checks::Removed::of(&change, outlines.each_ref()).map(Arc::new);
+        Self { lost, units, checks, added, removed, change }
     }
 }
 

@@ -7,7 +7,7 @@ use dashmap::DashMap;
 
 use super::{Project, Pulled, suppressions};
 use crate::agent::{Brief, Files, Guidance};
-use crate::checks::Mentions;
+use crate::checks::Dangling;
 use crate::config::variable;
 use crate::git::{Base, Head};
 use crate::store::Dismissal;
@@ -63,7 +63,7 @@ pub struct Basis {
     /// Names the findings' history in the store.
     pub ledger: String,
     pub(super) suppressions: Vec<Dismissal>,
-    pub(super) mentions: Mentions,
+    pub(super) dangling: Dangling,
     subjects: OnceLock<Vec<String>>,
     at_head: DashMap<RepoPath, Option<Source>>,
 }
@@ -106,7 +106,7 @@ impl Basis {
             (_, Target::WorkTree) => ledger_of(&comparison.head),
             _ => NO_HISTORY.into(),
         };
-        let (mentions, subjects, at_head) = Default::default();
+        let (dangling, subjects, at_head) = Default::default();
         let (project, guidance) = (project.clone(), guidance.map_err(|error| format!("{error:#}")));
         let basis = Self {
             project,
@@ -117,7 +117,7 @@ impl Basis {
             is_sketch,
             ledger,
             suppressions,
-            mentions,
+            dangling,
             subjects,
             at_head,
         };

@@ -115,6 +115,8 @@ pub struct FileReport {
     pub removed: usize,
     pub coverage: Coverage,
     pub reason: Option<String>,
+    /// It may be source, and was skipped on a guess or for its size. The review cannot approve.
+    pub is_gap: bool,
 }
 
 /// How far a model has reviewed something. Ordered so that a file takes the greatest of its units.

@@ -6,7 +6,6 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::{Coverage, FileView, Placed, PlacedEdit, Spot, UnitView, View};
-use crate::checks;
 use crate::finding::same::same_problem;
 use crate::finding::{Anchor, Finding, Side, State, Unit};
 use crate::store::Recheck;
@@ -57,9 +56,15 @@ impl View {
     }
 
     pub(super) fn place_findings(&mut self) -> Result<()> {
+        let removals: Vec<_> = (self.files.iter())
+            .filter_map(|file| Some((file.change(), file.analysis.lost.as_ref()?)))
+            .collect();
+        let dangling = self.basis.dangling.check(&removals, &self.snapshot)?;
         let (mut findings, mut rechecks) = (Vec::new(), Vec::new());
         for file in &self.files {
-            findings.extend(self.checks_of(file));
+            findings.extend(
+                self.checks_of(file, dangling.get(&file.change().path).map(|found| &found[..])),
+            );
             for it in &file.units {
                 let mut due = Vec::new();
                 findings.extend(self.findings_of(file, it, &mut due));
@@ -132,17 +137,8 @@ impl View {
         finding.severity = rule.map_or(finding.severity, |rule| rule.severity);
     }
 
-    fn checks_of(&self, file: &FileView) -> Vec<Placed> {
-        let analysis = &file.analysis;
-        let mut found = analysis.checks.clone();
-        if let Some([old, new]) = &analysis.outlines {
-            found.extend(checks::dangling(
-                &analysis.change,
-                [old, new],
-                &self.snapshot,
-                &self.basis.mentions,
-            ));
-        }
+    fn checks_of(&self, file: &FileView, dangling: Option<&[(Finding, Span)]>) -> Vec<Placed> {
+        let found = [&file.analysis.checks, dangling.unwrap_or_default()].concat();
         let masks = self.project().masks();
         found
             .into_iter()

@@ -76,7 +76,7 @@ impl Project {
         };
         (note.input == input).then(|| Analysis {
             change: change.clone(),
-            outlines: None,
+            lost: None,
             units: note.units.into_iter().map(unit).collect(),
             checks: Vec::new(),
             added: note.added,
@@ -84,11 +84,11 @@ impl Project {
         })
     }
 
-    /// Not a file whose trees are needed again, nor text that may hold a secret.
+    /// Not a file that loses a function, nor text that may hold a secret.
     pub(super) fn remember(&self, analysis: &Analysis) {
-        let Analysis { change, outlines, units, checks, added, removed } = analysis;
+        let Analysis { change, lost, units, checks, added, removed } = analysis;
         let is_plain = |(unit, _): &(Unit, _)| self.masks().mask(&unit.name) == unit.name;
-        let can_keep = || outlines.is_none() && checks.is_empty() && units.iter().all(is_plain);
+        let can_keep = || lost.is_none() && checks.is_empty() && units.iter().all(is_plain);
         let Some(input) = input(change).filter(|_| can_keep()) else { return };
         let units = units.iter().cloned().map(|(it, attention)| {
             let lines = [it.old_lines, it.new_lines];

@@ -204,8 +204,17 @@ fn file_report(file: &FileView, tally: &Tally) -> FileReport {
         _ => "empty".into(),
     };
     let worst = file.units.iter().map(of_unit).max_by_key(|(coverage, _)| *coverage);
-    let (coverage, reason) =
-        worst.unwrap_or((Coverage::Skipped, change.skipped.clone().or(Some(unchanged))));
+    let why_skipped = change.skipped.as_ref().map_or(unchanged, |skip| skip.reason.clone());
+    let (coverage, reason) = worst.unwrap_or((Coverage::Skipped, Some(why_skipped)));
+    let is_gap = change.skipped.as_ref().is_some_and(|skip| !skip.is_by_rule);
     let (added, removed) = (file.analysis.added, file.analysis.removed);
-    FileReport { path: change.path.clone(), change: change.kind, added, removed, coverage, reason }
+    FileReport {
+        path: change.path.clone(),
+        change: change.kind,
+        added,
+        removed,
+        coverage,
+        reason,
+        is_gap,
+    }
 }

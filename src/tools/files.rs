@@ -49,7 +49,8 @@ fn read_file(arguments: &Value, reader: &Reader) -> Outcome {
 fn glob(arguments: &Value, reader: &Reader) -> Outcome {
     let globs =
         Globs::new([required(arguments, "pattern")?]).map_err(|error| format!("{error:#}"))?;
-    let mut paths = reader.snapshot.files().filter(|path| globs.matches(path));
+    let files = reader.snapshot.files().map_err(|error| format!("{error:#}"))?;
+    let mut paths = files.filter(|path| globs.matches(path));
     let listing: String = paths.by_ref().take(MAX_PATHS).map(|path| format!("{path}\n")).collect();
     Ok(match paths.count() {
         0 if listing.is_empty() => "No file matches.".into(),

@@ -6,7 +6,7 @@ use super::schema::{object, text};
 use super::{Blocking, Outcome, Reader, ToolSpec, required};
 use crate::syntax::Outline;
 use crate::text::{Globs, Lines, RepoPath, Source};
-use crate::workspace::{Hit, Pattern};
+use crate::workspace::{MatchedFile, Pattern};
 
 const MAX_MATCHES: usize = 60;
 const MAX_FILES_PARSED: usize = 40;
@@ -36,18 +36,19 @@ fn grep(arguments: &Value, reader: &Reader) -> Outcome {
     let globs =
         Globs::new(required(arguments, "glob").ok()).map_err(|error| format!("{error:#}"))?;
     let hits = reader.snapshot.search(&pattern, |path| globs.allows(path), MAX_MATCHES + 1);
+    let hits = hits.map_err(|error| format!("{error:#}"))?;
     let lines = hits.iter().flat_map(|hit| hit.lines.iter().map(move |&line| (hit, line)));
     Ok(listing(reader, lines, MAX_MATCHES).unwrap_or_else(|| "No match.".into()))
 }
 
 fn listing<'a>(
     reader: &Reader,
-    mut lines: impl Iterator<Item = (&'a Hit, usize)>,
+    mut lines: impl Iterator<Item = (&'a MatchedFile, usize)>,
     most: usize,
 ) -> Option<String> {
     let mut listing = String::new();
     let mut learnt = None;
-    for (Hit { path, text, .. }, line) in lines.by_ref().take(most) {
+    for (MatchedFile { path, text, .. }, line) in lines.by_ref().take(most) {
         if learnt.replace(path) != Some(path) {
             reader.masks.learn(text.as_str());
         }
@@ -62,10 +63,11 @@ fn find_symbol(arguments: &Value, reader: &Reader) -> Outcome {
     let name = required(arguments, "name")?.trim().trim_end_matches("()").replace("::", ".");
     let short = name.rsplit(['.', '#']).next().unwrap_or(&name);
     let pattern = Pattern::words(&[short]).map_err(|error| format!("{error:#}"))?;
-    let hits = reader.snapshot.search(&pattern, |_| true, 5000);
+    let hits =
+        reader.snapshot.search(&pattern, |_| true, 5000).map_err(|error| format!("{error:#}"))?;
 
     // Parsing is slow, so the files that seem to declare the name go first.
-    let mut likeliest: Vec<&Hit> = hits.iter().collect();
+    let mut likeliest: Vec<&MatchedFile> = hits.iter().collect();
     likeliest.sort_by_cached_key(|hit| {
         !hit.lines.iter().any(|&line| declares(hit.text.line(line), short))
     });
@@ -84,7 +86,7 @@ fn find_symbol(arguments: &Value, reader: &Reader) -> Outcome {
         answer += &format!("Defined in {path}, lines {} to {}:\n", lines.start + 1, lines.end);
         answer += &reader.excerpt(path, text, shown);
     }
-    let is_shown = |hit: &Hit, line| {
+    let is_shown = |hit: &MatchedFile, line| {
         found.iter().any(|(_, path, _, it)| **path == hit.path && it.contains(line))
     };
     let uses = hits.iter().flat_map(|hit| hit.lines.iter().map(move |&line| (hit, line)));

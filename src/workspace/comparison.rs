@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use dashmap::DashMap;
 
-use super::{Buffers, MAX_FILE_BYTES, Scope, Snapshot, Tree, Unreadable, patch, renames};
+use super::{Buffers, MAX_FILE_BYTES, Scope, Skip, Snapshot, Tree, Unreadable, patch, renames};
 use crate::git::{Attributes, Base, Head, Listed, Repository};
 use crate::text::{RepoPath, Source};
 
@@ -39,7 +39,7 @@ pub struct Change {
     pub old: Source,
     pub new: Source,
     /// Why it is not reviewed. The texts are then empty.
-    pub skipped: Option<String>,
+    pub skipped: Option<Skip>,
 }
 
 impl Change {
@@ -53,7 +53,7 @@ impl Change {
         Self { path: path.clone(), old_path: path.clone(), kind, old, new, skipped: None }
     }
 
-    fn skip(self, reason: Option<String>) -> Self {
+    fn skip(self, reason: Option<Skip>) -> Self {
         let Some(reason) = reason else { return self };
         Self { old: Source::new(""), new: Source::new(""), skipped: Some(reason), ..self }
     }
@@ -71,6 +71,8 @@ pub struct Comparison {
     saved: BTreeMap<RepoPath, Change>,
     /// What the base and git say about each buffer's path; `None` for an ignored file.
     opened: DashMap<RepoPath, Option<Known>>,
+    /// What [`Self::is_behind`] found for each path.
+    missed: DashMap<RepoPath, bool>,
 }
 
 impl Comparison {
@@ -100,8 +102,8 @@ impl Comparison {
             _ => (Tree::Disk, committed()?.into_iter().chain(uncommitted).collect()),
         };
         let snapshot = Snapshot::new(repository.clone(), tree, scope.clone());
-        let (saved, opened) = Default::default();
-        let mut comparison = Self { base, head, snapshot, scope, saved, opened };
+        let (saved, opened, missed) = Default::default();
+        let mut comparison = Self { base, head, snapshot, scope, saved, opened, missed };
         match target {
             Target::Patch(text) => comparison.read_patch(text)?,
             _ => comparison.read_listing(&listing)?,
@@ -125,9 +127,13 @@ impl Comparison {
         let mut changes = Vec::new();
         for (path, listed) in listing {
             let reason = match listed {
-                Listed { is_repository: true, .. } => "a repository of its own; review it there",
-                Listed { is_misnamed: true, .. } => "its name is not plain UTF-8",
-                Listed { is_link: true, .. } => "symbolic link",
+                Listed { is_repository: true, .. } => {
+                    Skip::by_rule("a repository of its own; review it there")
+                }
+                Listed { is_misnamed: true, .. } => {
+                    Skip::unless_asset(path, "its name is not plain UTF-8")
+                }
+                Listed { is_link: true, .. } => Skip::by_rule("symbolic link"),
                 _ => {
                     let (old, new) = (self.read_old(path), self.read_new(path, listed));
                     changes.extend(self.compare(path, old, new, &attributes(path))?);
@@ -135,7 +141,7 @@ impl Comparison {
                 }
             };
             let empty = || Some(Source::new(""));
-            changes.push(Change::new(path, empty(), empty()).skip(Some(reason.into())));
+            changes.push(Change::new(path, empty(), empty()).skip(Some(reason)));
         }
         renames::pair(&mut changes);
         self.saved = changes.into_iter().map(|change| (change.path.clone(), change)).collect();
@@ -160,8 +166,11 @@ impl Comparison {
     }
 
     pub fn read_old(&self, path: &RepoPath) -> Result<Source, Unreadable> {
-        let commit = self.base.commit.clone().ok_or(Unreadable::Missing)?;
-        Tree::Commit(commit).read(&self.snapshot.repository, path)
+        self.read_at(self.base.commit.as_deref().ok_or(Unreadable::Missing)?, path)
+    }
+
+    pub fn read_at(&self, commit: &str, path: &RepoPath) -> Result<Source, Unreadable> {
+        Tree::Commit(commit.into()).read(&self.snapshot.repository, path)
     }
 
     fn read_new(&self, path: &RepoPath, listed: &Listed) -> Result<Source, Unreadable> {
@@ -170,7 +179,7 @@ impl Comparison {
             (Err(Unreadable::Missing), Some(head))
                 if listed.is_clean && self.snapshot.tree == Tree::Disk =>
             {
-                Tree::Commit(head.clone()).read(&self.snapshot.repository, path)
+                self.read_at(head, path)
             }
             (read, _) => read,
         }
@@ -194,7 +203,7 @@ impl Comparison {
                 Unreadable::Failed(cause) if reason.is_none() => bail!("{cause}"),
                 // What is text now is reviewed, whatever it was before.
                 _ if new.is_ok() => {}
-                error => drop(reason.get_or_insert_with(|| error.to_string())),
+                error => drop(reason.get_or_insert_with(|| Skip::unreadable(path, error))),
             }
         }
         let [old, new] = [old, new].map(|text| match text {
@@ -202,7 +211,8 @@ impl Comparison {
             text => Some(text.unwrap_or_else(|_| Source::new(""))),
         });
         let change = Change::new(path, old, new);
-        let reason = reason.or_else(|| Scope::skip_by_text(&change.old, &change.new, attributes));
+        let reason =
+            reason.or_else(|| Scope::skip_by_text(path, &change.old, &change.new, attributes));
         Ok(Some(change.skip(reason)))
     }
 
@@ -233,6 +243,30 @@ impl Comparison {
             changes.extend(change.map(|change| (path.clone(), change)));
         }
         Ok((changes.into_values().collect(), self.snapshot.with_buffers(shown)))
+    }
+
+    /// Whether a buffer has a file that came after git was read, as just after `git mv`. Its
+    /// whole text would pass for new, so git should be read again first.
+    ///
+    /// Blocks on git and the disk the first time that it sees a buffer's path.
+    pub fn is_behind(&self, buffers: &Buffers) -> bool {
+        // `with_buffers` meets the same failure, and reports it.
+        if self.snapshot.tree != Tree::Disk || self.look_up(buffers).is_err() {
+            return false;
+        }
+        buffers
+            .keys()
+            .any(|path| *self.missed.entry(path.clone()).or_insert_with(|| self.has_missed(path)))
+    }
+
+    fn has_missed(&self, path: &RepoPath) -> bool {
+        let opened = self.opened.get(path).and_then(|known| known.clone());
+        let repository = &self.snapshot.repository;
+        matches!(opened, Some((Err(Unreadable::Missing), _)))
+            && !self.saved.contains_key(path)
+            && path.under(repository.root()).is_file()
+            // No new reading would list a file in a submodule, or one behind a link.
+            && repository.lists(path).unwrap_or(false)
     }
 
     fn look_up(&self, buffers: &Buffers) -> Result<()> {

@@ -9,7 +9,7 @@ mod snapshot;
 mod write;
 
 pub use comparison::{Change, ChangeKind, Comparison, Target};
-pub use scope::Scope;
-pub use search::{Hit, Pattern};
+pub use scope::{Scope, Skip};
+pub use search::{MatchedFile, Pattern};
 pub use snapshot::{Buffers, MAX_FILE_BYTES, Snapshot, Tree, Unreadable};
 pub use write::{replace_file, write_file};

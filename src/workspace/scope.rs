@@ -4,8 +4,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::Unreadable;
 use crate::config::Settings;
 use crate::git::Attributes;
+use crate::syntax::Language;
 use crate::text::{Globs, Lines, RepoPath, Source};
 
 fn globs(patterns: &str) -> Globs {
@@ -41,6 +43,60 @@ const GENERATED: [&str; 14] = [
 const VENDORED: [&str; 6] =
     ["vendor", "node_modules", "third_party", "bower_components", ".yarn", "__generated__"];
 
+/// The extensions of source files that no grammar here reads.
+const OTHER_SOURCE: &str = "asm astro bat clj cmake cmd css dart elm erl ex exs f90 fs gradle \
+    graphql groovy hcl hs htm html jl json kt kts less lua m ml mm nim nix pl pm proto ps1 psm1 r \
+    sass scala scss sol sql svelte swift tf toml vb vue xml yaml yml zig zsh";
+
+/// The extensions of files that nobody reads as code, however they are stored.
+const ASSETS: &str = "7z a aac ai avi avif bin bmp bz2 class csv dat db dll dmg doc docx dylib eot \
+    exe flac geojson gif glb gz heic ico icns iso jar jpeg jpg jsonl log m4a mkv mov mp3 mp4 ndjson \
+    npy npz o ogg onnx otf parquet pdf pkl png ppt pptx psd pt pyc rar safetensors so sqlite tar \
+    tgz tif tiff tsv ttc ttf war wasm wav webm webp whl woff woff2 xls xlsx xz zip zst";
+
+fn has_extension(path: &RepoPath, extensions: &str) -> bool {
+    let own = path.extension();
+    extensions.split_whitespace().any(|extension| extension == own)
+}
+
+/// Why a changed file is not reviewed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Skip {
+    pub reason: String,
+    /// False for what may be source and is left out on a guess or for its size. That leaves a gap
+    /// in the review, which then cannot approve.
+    pub is_by_rule: bool,
+}
+
+impl Skip {
+    pub(super) fn by_rule(reason: &str) -> Self {
+        Self { reason: reason.into(), is_by_rule: true }
+    }
+
+    /// A gap, unless the name says that the file is no code.
+    pub(super) fn unless_asset(path: &RepoPath, reason: &str) -> Self {
+        Self { reason: reason.into(), is_by_rule: has_extension(path, ASSETS) }
+    }
+
+    pub(super) fn unreadable(path: &RepoPath, why: &Unreadable) -> Self {
+        let is_source = || {
+            Language::detect(path, &Source::default()).is_some()
+                || has_extension(path, OTHER_SOURCE)
+        };
+        match why {
+            Unreadable::Link | Unreadable::Private => Self::by_rule(&why.to_string()),
+            Unreadable::Binary => Self { reason: why.to_string(), is_by_rule: !is_source() },
+            _ => Self::unless_asset(path, &why.to_string()),
+        }
+    }
+}
+
+impl std::fmt::Display for Skip {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(&self.reason)
+    }
+}
+
 static CREDENTIALS: LazyLock<Globs> = LazyLock::new(|| {
     globs(
         ".env .env.* *.env .envrc *.pem *.key *.p12 *.pfx *.jks *.keystore *.tfstate *.tfvars \
@@ -73,7 +129,7 @@ impl Scope {
     }
 
     /// Why nothing of this file is reviewed, judged without reading it.
-    pub fn skip_by_name(&self, path: &RepoPath, attributes: &Attributes) -> Option<String> {
+    pub fn skip_by_name(&self, path: &RepoPath, attributes: &Attributes) -> Option<Skip> {
         let is_named = |part: &str| self.named.iter().any(|it| it.split('/').any(|it| it == part));
         let name = path.file_name().to_lowercase();
         let ends = |endings: &[&str]| {
@@ -81,7 +137,7 @@ impl Scope {
         };
         let mut folders = path.as_str().split('/').rev().skip(1);
         let in_vendor = folders.any(|folder| VENDORED.contains(&folder) && !is_named(folder));
-        Some(match &attributes.filter {
+        let reason = match &attributes.filter {
             _ if self.exclude.matches(path) => "matches `exclude`".into(),
             _ if !self.include.allows(path) => "not in `include`".into(),
             Some(filter) => format!("under the git filter `{filter}`"),
@@ -90,11 +146,17 @@ impl Scope {
             _ if ends(&LOCKFILES) && attributes.is_generated != Some(false) => "lockfile".into(),
             _ if attributes.is_generated.unwrap_or(ends(&GENERATED)) => "generated".into(),
             _ => return None,
-        })
+        };
+        Some(Skip { reason, is_by_rule: true })
     }
 
     /// Why the file is skipped after all, now that it is read.
-    pub fn skip_by_text(old: &Source, new: &Source, attributes: &Attributes) -> Option<String> {
+    pub fn skip_by_text(
+        path: &RepoPath,
+        old: &Source,
+        new: &Source,
+        attributes: &Attributes,
+    ) -> Option<Skip> {
         let is_marked = |text: &Source| {
             GENERATED_MARK.is_match(text.lines(Lines::new(0, text.line_count().min(6))))
         };
@@ -102,13 +164,12 @@ impl Scope {
         let is_generated = [old, new].iter().all(|text| text.line_count() == 0 || is_marked(text));
         let is_empty = old.line_count() + new.line_count() == 0;
         if is_generated && !is_empty && attributes.is_generated.is_none() {
-            return Some("generated".into());
+            return Some(Skip::by_rule("generated"));
         }
         if old.line_count() == 0 && Self::is_own_report(new) && attributes.is_generated.is_none() {
-            return Some("a report of sidelong's".into());
+            return Some(Skip::by_rule("a report of sidelong's"));
         }
-        let size = new.as_str().len();
-        (size > 4000 && size / new.line_count().max(1) > 1000).then(|| "minified".into())
+        is_minified(new).then(|| Skip::unless_asset(path, "minified"))
     }
 
     /// Reviewing one, or obeying a `review.md` that is one, would make each run pay for the last.
@@ -128,5 +189,65 @@ impl Scope {
         let lower = path.as_str().to_lowercase();
         let is_sample = [".example", ".sample", ".template"].iter().any(|end| lower.ends_with(end));
         !is_sample && RepoPath::new(&lower).is_some_and(|path| CREDENTIALS.matches(&path))
+    }
+}
+
+/// Its lines are far longer than people write, and not just because one of them holds a literal.
+fn is_minified(text: &Source) -> bool {
+    const LONG_LINE: usize = 1000;
+    const MANY_STATEMENTS: usize = 20;
+    let size = text.as_str().len();
+    if size <= 4 * LONG_LINE || size / text.line_count().max(1) <= LONG_LINE {
+        return false;
+    }
+    let (long, short): (Vec<_>, Vec<_>) =
+        text.as_str().lines().map(str::trim).partition(|line| line.len() > LONG_LINE);
+    // A minifier keeps a licence comment and adds one for the source map.
+    let is_code = |line: &&str| !line.is_empty() && !line.starts_with(['/', '*']);
+    !short.iter().any(is_code) || long.into_iter().map(statements).sum::<usize>() >= MANY_STATEMENTS
+}
+
+/// Counts the semicolons outside quotes.
+fn statements(line: &str) -> usize {
+    let (mut count, mut open_quote) = (0, None);
+    let mut bytes = line.bytes();
+    while let Some(byte) = bytes.next() {
+        match (byte, open_quote) {
+            (b'\\', _) => drop(bytes.next()),
+            (b'"' | b'\'' | b'`', None) => open_quote = Some(byte),
+            (b';', None) => count += 1,
+            _ if open_quote == Some(byte) => open_quote = None,
+            _ => {}
+        }
+    }
+    count
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_long_literal_is_not_minified() {
+        for literal in [format!("'{}'", "a;\\'".repeat(1500)), format!("[{}]", "1, ".repeat(2000))]
+        {
+            let text = format!("DATA = {literal}\ndef f():\n    return DATA\n");
+            assert!(!is_minified(&Source::new(&text)));
+        }
+        let code = "a=f('x');".repeat(900);
+        for text in
+            [format!("/*! MIT */\n{code}"), format!("'use strict'\n{code}"), "1,".repeat(3000)]
+        {
+            assert!(is_minified(&Source::new(&text)));
+        }
+    }
+
+    #[test]
+    fn only_what_may_be_source_leaves_a_gap() {
+        let is_gap = |name, why| !Skip::unreadable(&RepoPath::new(name).unwrap(), &why).is_by_rule;
+        assert!(is_gap("a.py", Unreadable::Binary) && is_gap("a.kt", Unreadable::Binary));
+        assert!(is_gap("a.c", Unreadable::TooLarge) && is_gap("Makefile", Unreadable::TooLarge));
+        assert!(!is_gap("a.PNG", Unreadable::TooLarge) && !is_gap("program", Unreadable::Binary));
+        assert!(!is_gap("a.py", Unreadable::Link));
     }
 }

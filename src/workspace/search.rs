@@ -34,7 +34,7 @@ impl Pattern {
 }
 
 /// A file with matches.
-pub struct Hit {
+pub struct MatchedFile {
     pub path: RepoPath,
     pub text: Source,
     pub lines: Vec<usize>,
@@ -47,8 +47,8 @@ impl Snapshot {
         pattern: &Pattern,
         is_wanted: impl Fn(&RepoPath) -> bool,
         enough: usize,
-    ) -> Vec<Hit> {
-        let files: Vec<_> = self.files().filter(|path| is_wanted(path)).collect();
+    ) -> Result<Vec<MatchedFile>> {
+        let files: Vec<_> = self.files()?.filter(|path| is_wanted(path)).collect();
         let (next, found) = (AtomicUsize::new(0), AtomicUsize::new(0));
         let work = || {
             let mut searcher = SearcherBuilder::new()
@@ -67,12 +67,17 @@ impl Snapshot {
             hits
         };
 
-        let mut hits: Vec<_> = std::thread::scope(|scope| {
+        let outcomes: Vec<_> = std::thread::scope(|scope| {
             let threads: Vec<_> = (0..crate::threads::cores()).map(|_| scope.spawn(work)).collect();
-            threads.into_iter().flat_map(|thread| thread.join().unwrap_or_default()).collect()
+            threads.into_iter().map(|thread| thread.join()).collect()
         });
+        let mut hits = Vec::new();
+        for outcome in outcomes {
+            // Part of the matches must not pass for all of them.
+            hits.extend(outcome.ok().context("the search stopped on a fault in sidelong")?);
+        }
         hits.sort_by_key(|(index, _)| *index);
-        hits.into_iter().map(|(_, hit)| hit).collect()
+        Ok(hits.into_iter().map(|(_, hit)| hit).collect())
     }
 
     fn search_file(
@@ -80,7 +85,7 @@ impl Snapshot {
         searcher: &mut Searcher,
         pattern: &Pattern,
         path: &RepoPath,
-    ) -> Option<Hit> {
+    ) -> Option<MatchedFile> {
         // Most files have no match. They are ruled out without being decoded.
         if self.tree == Tree::Disk && !self.buffers.contains_key(path) {
             let file = path.under(self.repository.root());
@@ -99,6 +104,6 @@ impl Snapshot {
             Ok(true)
         });
         searcher.search_slice(&pattern.0, text.as_str().as_bytes(), sink).ok()?;
-        (!lines.is_empty()).then(|| Hit { path: path.clone(), text, lines })
+        (!lines.is_empty()).then(|| MatchedFile { path: path.clone(), text, lines })
     }
 }

@@ -5,6 +5,8 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
+use anyhow::Result;
+
 use super::Scope;
 use crate::git::{Blob, Repository};
 use crate::text::{RepoPath, Source, encoding};
@@ -133,56 +135,56 @@ impl Snapshot {
             return Err(Unreadable::Private);
         }
         // A buffer may be new and unsaved; the comparison has left out ignored ones.
-        if !self.buffers.contains_key(path) && self.listed().binary_search(path).is_err() {
-            return Err(Unreadable::Missing);
+        if !self.buffers.contains_key(path) {
+            let listed = self.listed().map_err(|error| Unreadable::Failed(format!("{error:#}")))?;
+            if listed.binary_search(path).is_err() {
+                return Err(Unreadable::Missing);
+            }
         }
         self.read(path)
     }
 
     /// The files that a model may see, in order.
-    pub fn files(&self) -> impl Iterator<Item = &RepoPath> {
-        let listed = self.listed();
+    pub fn files(&self) -> Result<impl Iterator<Item = &RepoPath>> {
+        let listed = self.listed()?;
         let unsaved = self.buffers.keys().filter(|path| listed.binary_search(path).is_err());
-        listed.iter().chain(unsaved.filter(|path| !self.is_private(path)))
+        Ok(listed.iter().chain(unsaved.filter(|path| !self.is_private(path))))
     }
 
-    fn is_private(&self, path: &RepoPath) -> bool {
+    pub fn is_private(&self, path: &RepoPath) -> bool {
         Scope::holds_credentials(path) || self.scope.is_excluded(path)
     }
 
-    fn listed(&self) -> &[RepoPath] {
-        self.files.get_or_init(|| {
-            let repository = &self.repository;
-            let mut files = match &self.tree {
-                Tree::Commit(commit) => {
-                    let files = repository.files_in(commit).unwrap_or_default();
-                    files.into_iter().map(|(path, _)| path).collect()
-                }
-                tree => repository.files(*tree == Tree::Disk).unwrap_or_default(),
-            };
-            let filtered = self.filtered(&files);
-            let is_shown = |path: &RepoPath| !self.is_private(path) && !filtered.contains(path);
-            let mut shown = crate::threads::in_parallel(&files, is_shown).into_iter();
-            files.retain(|_| shown.next() == Some(true));
-            files.sort();
-            files
-        })
+    /// A failure is not kept, so the next call asks git again.
+    fn listed(&self) -> Result<&[RepoPath]> {
+        if let Some(files) = self.files.get() {
+            return Ok(files);
+        }
+        let mut files = match &self.tree {
+            Tree::Commit(commit) => {
+                self.repository.files_in(commit)?.into_iter().map(|(path, _)| path).collect()
+            }
+            tree => self.repository.files(*tree == Tree::Disk)?,
+        };
+        let filtered = self.filtered(&files)?;
+        let is_shown = |path: &RepoPath| !self.is_private(path) && !filtered.contains(path);
+        let mut shown = crate::threads::in_parallel(&files, is_shown).into_iter();
+        files.retain(|_| shown.next() == Some(true));
+        files.sort();
+        Ok(self.files.get_or_init(|| files))
     }
 
     /// Files that git encrypts on the way in are plain text on disk.
-    fn filtered(&self, files: &[RepoPath]) -> HashSet<RepoPath> {
+    fn filtered(&self, files: &[RepoPath]) -> Result<HashSet<RepoPath>> {
         let has_filter = |path: &RepoPath| {
             path.file_name() == ".gitattributes"
                 && self.read(path).is_ok_and(|text| text.as_str().contains("filter="))
         };
         if self.tree != Tree::Disk || !files.iter().any(has_filter) {
-            return HashSet::new();
+            return Ok(HashSet::new());
         }
-        match self.repository.attributes(files, None) {
-            Ok(all) => {
-                all.into_iter().filter(|(_, it)| it.filter.is_some()).map(|it| it.0).collect()
-            }
-            Err(_) => files.iter().cloned().collect(),
-        }
+        let mut attributes = self.repository.attributes(files, None)?;
+        attributes.retain(|_, attributes| attributes.filter.is_some());
+        Ok(attributes.into_keys().collect())
     }
 }

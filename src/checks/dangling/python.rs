@@ -1,66 +1,96 @@
 //! Python: `from module import name`, and `module.name`.
 
-use tree_sitter::Node;
+use std::collections::{HashMap, HashSet};
 
-use super::{Gone, User, folder, join};
-use crate::text::Span;
+use super::family::{LostFunction, Relation, folder, join};
+use super::parsed::{ParsedFile, References, says};
+use super::texts::Texts;
+use crate::text::RepoPath;
 
-pub(super) fn uses(gone: &Gone, user: &User) -> Vec<Span> {
-    let Some(stem) = gone.path.as_str().strip_suffix(".py") else { return Vec::new() };
-    let module = stem.strip_suffix("/__init__").unwrap_or(stem);
-    let is_dynamic = ["import *", "__getattr__", "globals()", "sys.modules"]
-        .iter()
-        .any(|it| gone.now.as_str().contains(it));
-    let mut others = [
-        format!("{module}/__init__.py"),
-        format!("{module}.py"),
-        format!("{module}/{}.py", gone.name),
-    ]
-    .into_iter();
-    if is_dynamic || others.any(|path| path != gone.path.as_str() && gone.exists(&path)) {
-        return Vec::new();
-    }
-    let is_module = |dotted: &str| names_module(gone, user, dotted, module);
-    let (mut found, mut owners) = (Vec::new(), Vec::new());
-    for import in user.nodes(&["import_statement", "import_from_statement"]) {
-        // An import that may fail is guarded.
-        if std::iter::successors(import.parent(), Node::parent)
-            .any(|it| it.kind() == "try_statement")
-        {
-            continue;
-        }
-        let from = user.field(import, "module_name");
-        for item in import.children_by_field_name("name", &mut import.walk()) {
-            let (name, alias) = match item.kind() {
-                "aliased_import" => (user.field(item, "name"), user.field(item, "alias")),
-                _ => (user.text(item), user.text(item)),
-            };
-            let dot = if from.is_empty() || from.ends_with('.') { "" } else { "." };
-            if !from.is_empty() && name == gone.name && is_module(from) {
-                found.push(item.byte_range());
-            } else if is_module(&format!("{from}{dot}{name}")) {
-                owners.push(alias.to_string());
-            }
-        }
-    }
-    // A variable or parameter of the module's name hides it.
-    let binders = user.nodes(&["parameters", "assignment", "for_statement", "as_pattern_target"]);
-    let bound =
-        binders.into_iter().map(|node| user.text(node.child_by_field_name("left").unwrap_or(node)));
-    let bound: Vec<_> =
-        bound.flat_map(|text| text.split(|c: char| "(),:= *\n".contains(c))).collect();
-    owners.retain(|owner| !bound.contains(&owner.as_str()));
-    found.extend(user.members("attribute", &owners, ".", gone.name));
-    found
+pub fn has_unknown_exports(text: &str) -> bool {
+    ["import *", "__getattr__", "globals()", "sys.modules"].iter().any(|mark| text.contains(mark))
 }
 
-/// `module` is a path without its extension.
-fn names_module(gone: &Gone, user: &User, dotted: &str, module: &str) -> bool {
+/// The path without its extension, or the folder for a package.
+fn module_of(home: &RepoPath) -> Option<&str> {
+    let stem = home.as_str().strip_suffix(".py")?;
+    Some(stem.strip_suffix("/__init__").unwrap_or(stem))
+}
+
+/// An import spells the module's last name, or reaches a package by dots from inside it.
+pub fn could_import(path: &RepoPath, text: &str, lost: &LostFunction) -> bool {
+    let Some(module) = module_of(&lost.home) else { return false };
+    path.as_str().starts_with(module) || says(text, module.rsplit('/').next().unwrap_or(module))
+}
+
+pub fn relations(
+    file: &ParsedFile,
+    lost: &[&LostFunction],
+    texts: &Texts,
+) -> Vec<Option<Relation>> {
+    let references = references(file);
+    let first_use = |lost: &&LostFunction| {
+        let (home, name) = (&lost.home, &lost.name);
+        let module = module_of(home)?;
+        let mut uses = references.get(name.as_str())?.iter();
+        let (_, span) = uses.find(|(dotted, _)| names_module(file.path, dotted, home, texts))?;
+        let others =
+            ["/__init__.py", ".py", &format!("/{name}.py")].map(|end| module.to_owned() + end);
+        let is_replaced = others.iter().any(|path| path != home.as_str() && texts.exists(path));
+        (!is_replaced).then(|| Relation::Uses(span.clone()))
+    };
+    lost.iter().map(first_use).collect()
+}
+
+fn references<'a>(file: &ParsedFile<'a>) -> References<'a> {
+    let mut references = References::new();
+    // What each imported name would be if it is a module.
+    let mut modules = HashMap::<&str, Vec<String>>::new();
+    let (mut variables, mut attributes) = (HashSet::new(), Vec::new());
+    file.walk(|node, ancestors| match node.kind() {
+        "import_statement" | "import_from_statement" => {
+            // An import that may fail is guarded.
+            if ancestors.iter().any(|ancestor| ancestor.kind() == "try_statement") {
+                return;
+            }
+            let from = file.field(node, "module_name");
+            let dot = if from.is_empty() || from.ends_with('.') { "" } else { "." };
+            for item in node.children_by_field_name("name", &mut node.walk()) {
+                let (name, alias) = match item.kind() {
+                    "aliased_import" => (file.field(item, "name"), file.field(item, "alias")),
+                    _ => (file.text(item), file.text(item)),
+                };
+                if !from.is_empty() {
+                    references.entry(name).or_default().push((from.into(), item.byte_range()));
+                }
+                modules.entry(alias).or_default().push(format!("{from}{dot}{name}"));
+            }
+        }
+        "parameters" | "assignment" | "for_statement" | "as_pattern_target" => {
+            let bound = file.text(node.child_by_field_name("left").unwrap_or(node));
+            variables.extend(bound.split(|c: char| "(),:= *\n".contains(c)));
+        }
+        "attribute" => attributes.push(node),
+        _ => {}
+    });
+    // A variable or parameter of the module's name hides it.
+    modules.retain(|alias, _| !variables.contains(alias));
+    for attribute in attributes {
+        let Some((object, name)) = file.text(attribute).rsplit_once('.') else { continue };
+        for dotted in modules.get(object).into_iter().flatten() {
+            references.entry(name).or_default().push((dotted.clone(), attribute.byte_range()));
+        }
+    }
+    references
+}
+
+/// Whether `dotted`, as an import in `user`, means the file `home`.
+fn names_module(user: &RepoPath, dotted: &str, home: &RepoPath, texts: &Texts) -> bool {
+    let Some(module) = module_of(home) else { return false };
     let rest = dotted.trim_start_matches('.');
     let (dots, path) = (dotted.len() - rest.len(), rest.replace('.', "/"));
     if dots > 0 {
-        return join(folder(user.path), &("../".repeat(dots - 1) + &path)).as_deref()
-            == Some(module);
+        return join(folder(user), &("../".repeat(dots - 1) + &path)).as_deref() == Some(module);
     }
     // An absolute name starts at a folder that is no package itself.
     let Some(root) =
@@ -68,9 +98,9 @@ fn names_module(gone: &Gone, user: &User, dotted: &str, module: &str) -> bool {
     else {
         return false;
     };
-    let beside = join(folder(user.path), &format!("{path}.py")).unwrap_or_default();
-    let is_reachable = user.path.as_str().starts_with(root) || root == "src/" || path.contains('/');
+    let beside = join(folder(user), &format!("{path}.py")).unwrap_or_default();
+    let is_reachable = user.as_str().starts_with(root) || root == "src/" || path.contains('/');
     is_reachable
-        && !gone.exists(&format!("{root}__init__.py"))
-        && (beside == gone.path.as_str() || !gone.exists(&beside))
+        && !texts.exists(&format!("{root}__init__.py"))
+        && (beside == home.as_str() || !texts.exists(&beside))
 }

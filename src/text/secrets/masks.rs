@@ -6,8 +6,9 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use aho_corasick::{AhoCorasick, MatchKind};
 use regex::{Captures, Regex};
 
+use super::recover::recover;
 use super::{PRIVATE_KEY, looks_random, overlaps, scan};
-use crate::text::{Digest, Span};
+use crate::text::{Digest, Source, Span};
 
 /// Letters, digits and inner underscores mean nothing to JSON, Markdown, HTML or a shell.
 static TOKEN: LazyLock<Regex> =
@@ -74,6 +75,24 @@ impl Masks {
             _ => token[0].to_owned(),
         };
         TOKEN.replace_all(text, secret).into_owned()
+    }
+
+    /// As [`Self::unmask`], for a quote from `source` that another process may have masked.
+    ///
+    /// A token that this process has not met is filled with the text in `source` that hashes to
+    /// it and makes the quote stand there. That text is masked from then on.
+    pub fn unmask_in(&self, masked: &str, source: &Source) -> String {
+        let text = self.unmask(masked);
+        if !has_mask(&text) {
+            return text;
+        }
+        let Some((whole, secrets)) = recover(&text, source) else { return text };
+        let mut memory = self.memory();
+        for secret in secrets {
+            memory.note(secret);
+            memory.recall(secret);
+        }
+        whole
     }
 
     /// Remembers the secrets of a whole file, so that excerpts of it can be masked and unmasked.
@@ -167,7 +186,12 @@ pub(super) fn spans(text: &str) -> Vec<Span> {
     TOKEN.find_iter(text).map(|token| token.range()).collect()
 }
 
-fn token(secret: &str) -> String {
+/// Whether it has so few bits that other text fits it too.
+pub(super) fn is_short_token(token: &str) -> bool {
+    token.len() < "SECRET_00000000_MASKED".len()
+}
+
+pub(super) fn token(secret: &str) -> String {
     let hash = Digest::of(["mask", secret]).short();
     if secret.len() >= LONG && looks_random(secret) {
         format!("SECRET_{hash:08x}_MASKED")

@@ -7,6 +7,7 @@ mod formats;
 mod generic;
 mod masks;
 mod private_key;
+mod recover;
 #[cfg(test)]
 mod tests;
 

@@ -175,6 +175,26 @@ fn a_token_that_two_passwords_share_is_never_unmasked() {
 }
 
 #[test]
+fn another_process_recovers_a_quote_from_its_file() {
+    let (short, long) = ("tr0ub4dor&3", "q8Zr3kV1xN7bT2mW9cY4hL6d");
+    let text = format!("import db\n\ndb.open('{short}', {long})\nlog(x{long}y)\n");
+    let first = Masks::default();
+    first.learn(&format!("password = '{short}'\ntoken = '{long}'\n"));
+    let source = crate::text::Source::new(&text);
+    for quote in [source.line(2), source.line(3), &text, short, long] {
+        let (masked, second) = (first.mask(quote), Masks::default());
+        assert!(has_mask(&second.unmask(&masked)), "{masked}");
+        assert_eq!(second.unmask_in(&masked, &source), quote);
+        assert_eq!(second.mask(quote), masked);
+    }
+    let masked = first.mask(source.line(2));
+    let wrapped = crate::text::Source::new(&text.replace("open(", "open(\n    "));
+    assert_eq!(Masks::default().unmask_in(&masked, &wrapped), source.line(2));
+    let changed = crate::text::Source::new(&text.replace(short, "another one"));
+    assert_eq!(Masks::default().unmask_in(&masked, &changed), masked);
+}
+
+#[test]
 fn a_span_follows_its_text() {
     let text = format!("a {} b", github());
     let underlined = |span| {
