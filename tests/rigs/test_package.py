@@ -131,6 +131,18 @@ def test_homebrew_and_mason_name_files_that_the_release_has(out):
     assert [read(out / it["file"], it["bin"]) for it in source["asset"]] == [*BINARIES.values()]
 
 
+def test_without_a_binary_it_packages_what_cargo_builds(tmp_path, monkeypatch):
+    built = write_binaries(tmp_path)[0]
+    messages = [{"reason": "compiler-artifact", "executable": it} for it in (None, str(built))]
+    said = "\n".join(map(json.dumps, messages))
+    (tmp_path / "cargo").write_text(f"#!/bin/sh\necho \"$@\" >{tmp_path}/asked\necho '{said}'\n")
+    (tmp_path / "cargo").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert package(tmp_path / "out").returncode == 0
+    assert "--locked --release" in (tmp_path / "asked").read_text()
+    assert read(next(tmp_path.glob("out/*linux*.tgz")), "package/sidelong") == built.read_bytes()
+
+
 def test_no_address_is_made_up(tmp_path):
     done = package(tmp_path / "out", "--binary", write_binaries(tmp_path)[0], "--repository=")
     assert done.returncode == 0 and "No Homebrew formula" in done.stderr
