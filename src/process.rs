@@ -62,9 +62,9 @@ pub fn command(words: &[String], dir: &Path) -> Result<Command> {
 }
 
 /// A running program. Dropping it ends the program and all that it started.
-pub struct Tree(pub Box<dyn ChildWrapper>);
+pub struct ProcessTree(pub Box<dyn ChildWrapper>);
 
-impl Tree {
+impl ProcessTree {
     pub fn spawn(mut command: Command) -> Result<Self> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let program = command.as_std().get_program().to_string_lossy().into_owned();
@@ -78,7 +78,7 @@ impl Tree {
     }
 }
 
-impl Drop for Tree {
+impl Drop for ProcessTree {
     fn drop(&mut self) {
         let _ = self.0.start_kill();
     }
@@ -92,7 +92,7 @@ pub struct Output {
 
 /// Runs to the end. Dropping the future ends the process tree.
 pub async fn run(command: Command, input: &str) -> Result<Output> {
-    let mut tree = Tree::spawn(command)?;
+    let mut tree = ProcessTree::spawn(command)?;
     let child = &mut tree.0;
     let (stdin, stdout, stderr) =
         (child.stdin().take(), child.stdout().take(), child.stderr().take());
@@ -110,7 +110,11 @@ pub async fn read_bounded(stream: Option<impl AsyncRead + Unpin>) -> String {
     let mut bytes = Vec::new();
     if let Some(mut stream) = stream {
         let _ = (&mut stream).take(MAX_OUTPUT).read_to_end(&mut bytes).await;
-        let _ = tokio::io::copy(&mut stream, &mut tokio::io::sink()).await;
+        let rest = tokio::io::copy(&mut stream, &mut tokio::io::sink()).await;
+        if rest.is_ok_and(|length| length > 0) {
+            // The word that was cut may be half a secret, which is not recognised.
+            bytes.truncate(bytes.iter().rposition(u8::is_ascii_whitespace).unwrap_or(0));
+        }
     }
     String::from_utf8_lossy(&bytes).into_owned()
 }

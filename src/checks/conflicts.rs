@@ -1,9 +1,9 @@
 //! Conflict markers that a merge left behind.
 
-use super::{File, Spotted};
+use super::{CheckedFile, Spotted};
 use crate::finding::Severity;
 
-pub(super) fn check(file: &File) -> Vec<Spotted> {
+pub(super) fn check(file: &CheckedFile) -> Vec<Spotted> {
     let extension = file.path.extension();
     let is_marker = |line: &str| line.starts_with("<<<<<<< ") || line.starts_with(">>>>>>> ");
     if matches!(&*extension, "diff" | "patch" | "rej")

@@ -1,15 +1,25 @@
 //! Keys in formats that nothing but a credential has.
 
-use super::{File, Spotted};
+use super::{CheckedFile, Spotted};
 use crate::finding::Severity;
 use crate::text::secrets;
 
-pub(super) fn check(file: &File) -> Vec<Spotted> {
-    let secrets = secrets::scan(file.new.as_str()).into_iter().filter(|secret| {
-        secret.well_known
-            && file.is_added(file.new.line_of(secret.span.start))
-            && !file.old.as_str().contains(&file.new.as_str()[secret.span.clone()])
-    });
+pub(super) fn check(file: &CheckedFile) -> Vec<Spotted> {
+    let text = file.new.as_str();
+    let mut found = secrets::well_known_private_keys(text);
+    found.retain(|secret| file.is_added(file.new.line_of(secret.span.start)));
+    // Every other key lies within one line, so the lines that were there before are not scanned.
+    for run in file.added.chunk_by(|line, next| line + 1 == *next) {
+        let start = file.new.line_start(run[0]);
+        let end = file.new.line_start(run[0] + run.len());
+        for mut secret in secrets::well_known_tokens(&text[start..end]) {
+            secret.span = start + secret.span.start..start + secret.span.end;
+            found.push(secret);
+        }
+    }
+    found.sort_by_key(|secret| secret.span.start);
+    let secrets =
+        found.into_iter().filter(|secret| !file.old.as_str().contains(&text[secret.span.clone()]));
     let spotted = secrets.map(|secret| Spotted {
         span: secret.span,
         severity: Severity::Critical,

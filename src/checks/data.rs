@@ -2,22 +2,23 @@
 
 use serde::de::IgnoredAny;
 
-use super::{File, Spotted};
+use super::{CheckedFile, Spotted};
 use crate::finding::Severity;
 use crate::text::{self, Source};
 
 /// The line, counted from 0, and the parser's words.
-type Error = (usize, String);
+type ParseFault = (usize, String);
 
-pub(super) fn check(file: &File) -> Vec<Spotted> {
-    let (format, parse): (_, fn(&Source) -> Option<Error>) = match file.path.extension().as_str() {
-        "json" if allows_comments(file) => ("JSON", json_with_comments),
-        "json" => ("JSON", json),
-        "jsonc" => ("JSON", json_with_comments),
-        "toml" => ("TOML", toml),
-        "yaml" | "yml" => ("YAML", yaml),
-        _ => return Vec::new(),
-    };
+pub(super) fn check(file: &CheckedFile) -> Vec<Spotted> {
+    let (format, parse): (_, fn(&Source) -> Option<ParseFault>) =
+        match file.path.extension().as_str() {
+            "json" if allows_comments(file) => ("JSON", json_with_comments),
+            "json" => ("JSON", json),
+            "jsonc" => ("JSON", json_with_comments),
+            "toml" => ("TOML", toml),
+            "yaml" | "yml" => ("YAML", yaml),
+            _ => return Vec::new(),
+        };
     let is_blank = |text: &Source| text.as_str().trim().is_empty();
     let is_template =
         ["{{", "{%", "<%"].iter().any(|mark| file.new.as_str().replace("${{", "").contains(mark));
@@ -51,7 +52,7 @@ pub(super) fn check(file: &File) -> Vec<Spotted> {
     spotted.into_iter().collect()
 }
 
-fn allows_comments(file: &File) -> bool {
+fn allows_comments(file: &CheckedFile) -> bool {
     let path = file.path.as_str().to_lowercase();
     let known = [
         "tsconfig",
@@ -68,22 +69,22 @@ fn allows_comments(file: &File) -> bool {
         || file.old.line_count() > 0 && json(file.old).is_some()
 }
 
-fn json(text: &Source) -> Option<Error> {
+fn json(text: &Source) -> Option<ParseFault> {
     let error = serde_json::from_str::<IgnoredAny>(text.as_str()).err()?;
     let message = error.to_string();
     Some((error.line().saturating_sub(1), message.split(" at line ").next().unwrap_or("").into()))
 }
 
-fn json_with_comments(text: &Source) -> Option<Error> {
+fn json_with_comments(text: &Source) -> Option<ParseFault> {
     json(&Source::new(&text::json::without_comments(text.as_str())))
 }
 
-fn toml(text: &Source) -> Option<Error> {
+fn toml(text: &Source) -> Option<ParseFault> {
     let error = toml::de::DeTable::parse(text.as_str()).err()?;
     Some((text.line_of(error.span()?.start), error.message().into()))
 }
 
-fn yaml(text: &Source) -> Option<Error> {
+fn yaml(text: &Source) -> Option<ParseFault> {
     let mut events = saphyr_parser::Parser::new_from_str(text.as_str());
     let error = events.find_map(Result::err)?;
     // Most readers allow these, although the specification does not.

@@ -1,6 +1,6 @@
 //! Characters that make code read differently from how it runs (CVE-2021-42574).
 
-use super::{File, Spotted};
+use super::{CheckedFile, Spotted};
 use crate::finding::Severity;
 
 fn opens(c: char) -> bool {
@@ -15,8 +15,11 @@ fn is_right_to_left(c: char) -> bool {
     matches!(c, '\u{590}'..='\u{8ff}' | '\u{fb1d}'..='\u{fdff}' | '\u{fe70}'..='\u{fefc}')
 }
 
-pub(super) fn check(file: &File) -> Vec<Spotted> {
+pub(super) fn check(file: &CheckedFile) -> Vec<Spotted> {
     let is_suspect = |text: &str| {
+        if text.is_ascii() {
+            return false;
+        }
         let (opened, closed) = (text.matches(opens).count(), text.matches(closes).count());
         // Arabic and Hebrew text uses them, in pairs.
         opened > 0 && (opened != closed || !text.contains(is_right_to_left))

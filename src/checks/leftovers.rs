@@ -2,9 +2,10 @@
 
 use std::sync::LazyLock;
 
+use aho_corasick::AhoCorasick;
 use regex::Regex;
 
-use super::{File, Spotted};
+use super::{CheckedFile, Spotted};
 use crate::finding::Severity;
 use crate::syntax::Language;
 use crate::text::Lines;
@@ -65,33 +66,21 @@ fn patterns_of(language: Language) -> Option<&'static Patterns> {
     ALL.get(index.or(language.is_ecmascript().then_some(0))?)
 }
 
-pub(super) fn check(file: &File) -> Vec<Spotted> {
+pub(super) fn check(file: &CheckedFile) -> Vec<Spotted> {
     // Compiling the patterns takes longer than a review of most files.
-    let hints = [
-        "debug",
-        "Debug",
-        "reakpoint",
-        "set_trace",
-        "binding.",
-        "byebug",
-        "dbg!",
-        "dd($",
-        ".only",
-        "fit",
-        "fdesc",
-        "fcont",
-        "FIt",
-        "FDesc",
-        "FCont",
-    ];
-    let suspects = file
-        .added
-        .iter()
-        .filter(|&&line| hints.iter().any(|hint| file.new.line(line).contains(hint)));
-    suspects.filter(|_| !file.is_fixture()).filter_map(|&line| on_line(file, line)).collect()
+    static HINTS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+        let hints = "debug Debug reakpoint set_trace binding. byebug dbg! dd($ .only fit fdesc \
+                     fcont FIt FDesc FCont";
+        AhoCorasick::new(hints.split_whitespace()).expect("a few short words")
+    });
+    if file.is_fixture() {
+        return Vec::new();
+    }
+    let suspects = file.added.iter().filter(|&&line| HINTS.is_match(file.new.line(line)));
+    suspects.filter_map(|&line| on_line(file, line)).collect()
 }
 
-fn on_line(file: &File, line: usize) -> Option<Spotted> {
+fn on_line(file: &CheckedFile, line: usize) -> Option<Spotted> {
     let patterns = patterns_of(file.outline.language()?)?;
     let span = file.new.trimmed(line);
     let text = &file.new.as_str()[span.clone()];

@@ -19,7 +19,7 @@ use crate::text::{RepoPath, Source, Span, diff};
 const MAX_PER_CHECK: usize = 20;
 
 /// A changed file.
-pub struct File<'a> {
+pub struct CheckedFile<'a> {
     pub path: &'a RepoPath,
     pub old: &'a Source,
     pub new: &'a Source,
@@ -37,7 +37,7 @@ struct Spotted {
     fix: Option<(Span, String)>,
 }
 
-impl<'a> File<'a> {
+impl<'a> CheckedFile<'a> {
     pub fn new(
         path: &'a RepoPath,
         old: &'a Source,

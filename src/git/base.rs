@@ -124,7 +124,7 @@ impl Repository {
             if candidates[..index].iter().any(|(_, earlier)| earlier == tip) {
                 continue;
             }
-            let Some(found) = self.merge_base(head, tip) else { continue };
+            let Some(found) = self.find_merge_base(head, tip)? else { continue };
             if best.as_ref().is_none_or(|(_, old)| *old != found && self.is_ancestor(old, &found)) {
                 best = Some((name, found));
             }
@@ -144,7 +144,11 @@ impl Repository {
     }
 
     pub fn merge_base(&self, a: &str, b: &str) -> Option<String> {
-        if a == b { Some(a.into()) } else { self.text(&["merge-base", a, b]).ok() }
+        self.find_merge_base(a, b).ok()?
+    }
+
+    fn find_merge_base(&self, a: &str, b: &str) -> Result<Option<String>> {
+        if a == b { Ok(Some(a.into())) } else { self.optional_text(&["merge-base", a, b]) }
     }
 
     pub fn is_ancestor(&self, older: &str, newer: &str) -> bool {

@@ -29,7 +29,7 @@ impl Repository {
         let mut slot = self.reader.lock().unwrap_or_else(PoisonError::into_inner);
         let mut reader = match slot.take() {
             Some(reader) => reader,
-            None => Reader::start(self.git()?, self.is_partial())?,
+            None => BlobReader::start(self.git()?, self.is_partial()?)?,
         };
         let is_partial = reader.is_partial;
         let blob = reader.read(&name, limit);
@@ -41,17 +41,24 @@ impl Repository {
         }
     }
 
-    fn is_partial(&self) -> bool {
-        !self.settings(&[], r"^(remote\..*\.promisor|extensions\.partialclone)$").is_empty()
+    fn is_partial(&self) -> Result<bool> {
+        Ok(!self.settings(&[], r"^(remote\..*\.promisor|extensions\.partialclone)$")?.is_empty())
+    }
+
+    /// Whether the repository's own settings would make a fetch run a program.
+    fn names_fetch_program(&self) -> Result<bool> {
+        // Git refuses `--worktree` where there are several worktrees and no settings for each.
+        let has_own_settings = self.git_dir.join("config.worktree").exists();
+        Ok(!self.settings(&["--local"], FETCH_PROGRAMS)?.is_empty()
+            || has_own_settings && !self.settings(&["--worktree"], FETCH_PROGRAMS)?.is_empty())
     }
 
     /// A partial clone lacks old contents. They are fetched into a temporary folder, not `.git`.
     fn fetch_blob(&self, name: &str, path: &RepoPath, limit: u64) -> Result<Blob> {
-        let Ok(id) = self.text(&["rev-parse", "--verify", "--quiet", name]) else {
+        let Some(id) = self.optional_text(&["rev-parse", "--verify", "--quiet", name])? else {
             return Ok(Blob::Missing);
         };
-        let scopes = [["--local"], ["--worktree"]];
-        if scopes.iter().all(|scope| self.settings(scope, FETCH_PROGRAMS).is_empty()) {
+        if !self.names_fetch_program()? {
             let objects = tempfile::tempdir()?;
             let mut git = self.git()?;
             git.env_remove("GIT_NO_LAZY_FETCH")
@@ -67,13 +74,13 @@ impl Repository {
     }
 }
 
-pub struct Reader {
+pub struct BlobReader {
     child: Child,
     output: BufReader<ChildStdout>,
     is_partial: bool,
 }
 
-impl Reader {
+impl BlobReader {
     fn start(mut git: Command, is_partial: bool) -> Result<Self> {
         git.args(["cat-file", "--batch"]).stdin(Stdio::piped()).stderr(Stdio::null());
         let mut child = git.spawn().context("cannot start git")?;
@@ -106,7 +113,7 @@ impl Reader {
     }
 }
 
-impl Drop for Reader {
+impl Drop for BlobReader {
     fn drop(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();

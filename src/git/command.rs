@@ -93,12 +93,23 @@ impl Repository {
         Ok(String::from_utf8_lossy(&self.bytes(arguments)?).trim_end().to_string())
     }
 
+    /// For a command whose status 1 means "there is none". Any other failure is an error.
+    pub(super) fn optional_text(&self, arguments: &[&str]) -> Result<Option<String>> {
+        let output = output(self.git()?.args(arguments), None)?;
+        match output.status.code() {
+            Some(0) => Ok(Some(String::from_utf8_lossy(&output.stdout).trim_end().to_string())),
+            Some(1) => Ok(None),
+            _ => bail!("git failed: {}", complaint(&output)),
+        }
+    }
+
     /// Git's settings whose keys match, as key and value. `scope` holds flags such as `--local`.
-    pub(super) fn settings(&self, scope: &[&str], pattern: &str) -> Vec<(String, String)> {
+    pub(super) fn settings(&self, scope: &[&str], pattern: &str) -> Result<Vec<(String, String)>> {
         let arguments = [&["config", "-z", "--includes"], scope, &["--get-regexp", pattern]];
-        let text = self.text(&arguments.concat()).unwrap_or_default();
-        let pairs = text.split_terminator('\0').map(|it| it.split_once('\n').unwrap_or((it, "")));
-        pairs.map(|(key, value)| (key.into(), value.into())).collect()
+        let text = self.optional_text(&arguments.concat())?.unwrap_or_default();
+        let entries = text.split_terminator('\0');
+        let pairs = entries.map(|entry| entry.split_once('\n').unwrap_or((entry, "")));
+        Ok(pairs.map(|(key, value)| (key.into(), value.into())).collect())
     }
 
     /// A git that reads working files without their filters, which are programs.
@@ -107,7 +118,7 @@ impl Repository {
         // Variables, since `-c` cannot spell a filter with `=` in its name.
         let inherited = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|it| it.parse().ok());
         let mut count: usize = inherited.unwrap_or(0);
-        for (key, _) in self.settings(&[], r"^filter\..*\.(clean|smudge|process|required)$") {
+        for (key, _) in self.settings(&[], r"^filter\..*\.(clean|smudge|process|required)$")? {
             let off = if key.ends_with(".required") { "false" } else { "" };
             command.env(format!("GIT_CONFIG_KEY_{count}"), key);
             command.env(format!("GIT_CONFIG_VALUE_{count}"), off);

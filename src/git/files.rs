@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::{Repository, command};
 use crate::text::RepoPath;
@@ -104,14 +104,28 @@ impl Repository {
         Ok(fields(&output).filter_map(|entry| blob_entry(entry, 2)).collect())
     }
 
-    /// Untracked paths that git ignores.
-    pub fn ignored(&self, paths: &[RepoPath]) -> HashSet<RepoPath> {
+    /// Untracked paths that git ignores, or that lie in a submodule or behind a link.
+    pub fn ignored(&self, paths: &[RepoPath]) -> Result<HashSet<RepoPath>> {
         // `./` keeps a leading colon from being read as pathspec magic.
         let input: String = paths.iter().map(|path| format!("./{path}\0")).collect();
-        let output = self.git().and_then(|mut git| {
-            command::output(git.args(["check-ignore", "-z", "--stdin"]), Some(input.as_bytes()))
-        });
-        output.map(|it| fields(&it.stdout).filter_map(path_of).collect()).unwrap_or_default()
+        let arguments = ["check-ignore", "-z", "--stdin"];
+        let output = command::output(self.git()?.args(arguments), Some(input.as_bytes()))?;
+        if matches!(output.status.code(), Some(0 | 1)) {
+            return Ok(fields(&output.stdout).filter_map(path_of).collect());
+        }
+        let complaint = command::complaint(&output);
+        if !complaint.contains("is in submodule") && !complaint.contains("beyond a symbolic link") {
+            bail!("git failed: {complaint}");
+        }
+        if let [path] = paths {
+            return Ok([path.clone()].into());
+        }
+        // Git stops at the first such path, and says nothing of the rest.
+        let mut ignored = HashSet::new();
+        for path in paths.chunks(1) {
+            ignored.extend(self.ignored(path)?);
+        }
+        Ok(ignored)
     }
 
     /// From the `.gitattributes` files of `commit`, or else of the working tree.
@@ -126,7 +140,7 @@ impl Repository {
         git.args(commit.map(|commit| format!("--source={commit}")));
         let output = match command::succeed(&mut git, Some(input.as_bytes())) {
             // Git before 2.40 has no `--source`. The working tree's must not stand in for it.
-            Err(_) if commit.is_some() => Vec::new(),
+            Err(error) if error.to_string().contains("unknown option `source") => Vec::new(),
             output => output?,
         };
         let mut all = HashMap::<RepoPath, Attributes>::new();

@@ -25,7 +25,7 @@ impl Repository {
 
     /// Whether the branch has commits and none of them is this user's.
     pub fn is_someone_elses(&self, base: Option<&str>, head: &str) -> bool {
-        let me = self.settings(&[], r"^user\.(email|name)$");
+        let me = self.settings(&[], r"^user\.(email|name)$").unwrap_or_default();
         let is_me = |who: &str| me.iter().any(|(_, mine)| mine.eq_ignore_ascii_case(who));
         let authors = self.log(base, head, "%ae%x00%an");
         !authors.is_empty() && !authors.iter().flat_map(|line| line.split('\0')).any(is_me)
@@ -74,7 +74,8 @@ impl Repository {
 
     /// The likeliest home of a pull request first.
     pub fn remotes(&self) -> Vec<Remote> {
-        let urls = self.settings(&[], r"^remote\..*\.url$").into_iter().filter_map(|(key, url)| {
+        let settings = self.settings(&[], r"^remote\..*\.url$").unwrap_or_default();
+        let urls = settings.into_iter().filter_map(|(key, url)| {
             Some(Remote { name: key.strip_prefix("remote.")?.strip_suffix(".url")?.into(), url })
         });
         let mut remotes: Vec<_> = urls.collect();

@@ -22,7 +22,7 @@ pub struct Repository {
     root: PathBuf,
     git_dir: PathBuf,
     common_dir: PathBuf,
-    reader: Mutex<Option<blobs::Reader>>,
+    reader: Mutex<Option<blobs::BlobReader>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -71,6 +71,10 @@ impl Repository {
             let commit = lines.next().map(String::from);
             let branch = lines.next().and_then(|name| name.strip_prefix("refs/heads/"));
             return Ok(Head { commit, branch: branch.map(String::from) });
+        }
+        // Taking any failure for a branch without commits would make every file new.
+        if self.optional_text(&["rev-parse", "--verify", "--quiet", "HEAD"])?.is_some() {
+            bail!("git cannot read HEAD. Run `git fsck`");
         }
         Ok(Head { commit: None, branch: Some(self.text(&["symbolic-ref", "--short", "HEAD"])?) })
     }

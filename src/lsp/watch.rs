@@ -190,7 +190,7 @@ impl Thread {
         if paths.is_empty() {
             return;
         }
-        let ignored = self.repository.ignored(&paths);
+        let ignored = self.repository.ignored(&paths).unwrap_or_default();
         paths.retain(|path| !ignored.contains(path));
         let root: PathBuf = self.repository.root().into();
         for folder in

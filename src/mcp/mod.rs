@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::report::{self, Gate};
 use crate::review::{Engine, Project, Review, Subject, Tally, View};
 use crate::threads::blocking;
-use crate::tools::mcp::{Call, Offer, serve_stdio};
+use crate::tools::mcp::{IncomingCall, ToolService, serve_stdio};
 use crate::tools::schema::{described, fault, list, object, one_of, text};
 use crate::tools::{ToolSpec, required};
 use crate::workspace::Target;
@@ -26,7 +26,7 @@ struct Door {
 }
 
 #[async_trait]
-impl Offer for Door {
+impl ToolService for Door {
     fn instructions(&self) -> &'static str {
         "Reviews the branch that you are working on. Call review_diff when a change is finished, and mend or \
          dismiss each open finding. Code that was reviewed before costs nothing. A review whose status is not \
@@ -80,7 +80,7 @@ impl Offer for Door {
             .into()
     }
 
-    async fn call(&self, call: Call) -> Result<Value, String> {
+    async fn call(&self, call: IncomingCall) -> Result<Value, String> {
         self.answer(call).await.map_err(|error| self.engine.masks.mask(&format!("{error:#}")))
     }
 }
@@ -94,8 +94,8 @@ impl Door {
         project.check_settings().map(|()| project)
     }
 
-    async fn answer(&self, call: Call) -> Result<Value> {
-        let Call { name, mut arguments, progress } = call;
+    async fn answer(&self, call: IncomingCall) -> Result<Value> {
+        let IncomingCall { name, mut arguments, progress } = call;
         // The reviewer's own search tool calls it so.
         if let Some(query) = arguments.as_object_mut().and_then(|it| it.remove("query")) {
             arguments["question"] = query;

@@ -45,7 +45,7 @@ impl Analysis {
         });
         let units = units.collect();
         let hunks = diff::hunks(old.as_str(), new.as_str());
-        let checks = checks::File::new(path, old, new, &outlines[1], &hunks).check();
+        let checks = checks::CheckedFile::new(path, old, new, &outlines[1], &hunks).check();
         let (added, removed) =
             hunks.iter().fold((0, 0), |(a, r), it| (a + it.new.len(), r + it.old.len()));
 
@@ -61,7 +61,10 @@ impl Project {
             return known.clone();
         }
         // Stored quotes hold masks, which only the text that they came from can undo.
-        self.masks().learn(change.new.as_str());
+        match &known {
+            Some(known) => self.masks().learn_edit(&known.change.new, &change.new),
+            None => self.masks().learn(change.new.as_str()),
+        }
         let is_edited = known.is_some_and(|known| known.change.old == change.old);
         if !is_edited {
             self.masks().learn(change.old.as_str());

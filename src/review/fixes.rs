@@ -59,13 +59,7 @@ impl View {
             let now = encoding::decode(&bytes).map(|text| Source::new(&text));
             ensure!(now.as_ref() == Some(file.before), "{path} changed meanwhile. Try again");
             let fixed = encoding::edit(&bytes, &file.edits);
-            contents.push((
-                path,
-                fixed.with_context(|| {
-                    format!("the fix has a character that the encoding of {path} lacks")
-                })?,
-                bytes,
-            ));
+            contents.push((path, fixed.with_context(|| format!("cannot fix {path}"))?, bytes));
         }
         self.expect_fix(placed)?;
         for (done, (path, fixed, _)) in contents.iter().enumerate() {

@@ -117,7 +117,7 @@ impl Source {
     }
 }
 
-pub(super) fn splice(text: &str, edits: &[(Span, &str)]) -> Option<String> {
+fn splice(text: &str, edits: &[(Span, &str)]) -> Option<String> {
     let mut edits: Vec<_> = edits.iter().collect();
     edits.sort_by_key(|(span, _)| (span.start, span.end));
     let mut result = String::with_capacity(text.len());

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use super::schema::{object, text};
-use super::{Outcome, Reader, Tool, ToolSpec, blocking, required};
+use super::{Reader, Tool, ToolOutcome, ToolSpec, blocking, required};
 use crate::index::Index;
 use crate::text::Lines;
 
@@ -23,7 +23,7 @@ impl Tool for SearchConventions {
         ToolSpec::new("search_conventions", description, object([("query", text())]))
     }
 
-    async fn call(&self, arguments: Value, reader: Reader) -> Outcome {
+    async fn call(&self, arguments: Value, reader: Reader) -> ToolOutcome {
         let index = self.0.clone();
         blocking(move || {
             let found = index.search(&reader.snapshot, required(&arguments, "query")?, PASSAGES);

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::schema::{integer, object, text};
-use super::{Blocking, MAX_RESULT_BYTES, Outcome, Reader, ToolSpec, required};
+use super::{Blocking, MAX_RESULT_BYTES, Reader, ToolOutcome, ToolSpec, required};
 use crate::text::{Globs, Lines};
 
 const MAX_LINES: usize = 250;
@@ -28,7 +28,7 @@ pub const GLOB: Blocking = Blocking(
     glob,
 );
 
-fn read_file(arguments: &Value, reader: &Reader) -> Outcome {
+fn read_file(arguments: &Value, reader: &Reader) -> ToolOutcome {
     let (path, text) = reader.open(required(arguments, "path")?)?;
     let number = |name: &str| {
         let value = &arguments[name];
@@ -46,7 +46,7 @@ fn read_file(arguments: &Value, reader: &Reader) -> Outcome {
     Ok(reader.excerpt(&path, &text, Lines::new(start, end)) + &rest)
 }
 
-fn glob(arguments: &Value, reader: &Reader) -> Outcome {
+fn glob(arguments: &Value, reader: &Reader) -> ToolOutcome {
     let globs =
         Globs::new([required(arguments, "pattern")?]).map_err(|error| format!("{error:#}"))?;
     let files = reader.snapshot.files().map_err(|error| format!("{error:#}"))?;

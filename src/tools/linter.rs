@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use super::schema::{object, text};
-use super::{Outcome, Reader, Tool, ToolSpec, required};
+use super::{Reader, Tool, ToolOutcome, ToolSpec, required};
 use crate::config::Linter;
 use crate::process;
 use crate::text::{Globs, RepoPath, Source};
@@ -22,7 +22,7 @@ impl Tool for RunLinter {
         ToolSpec::new("run_linter", &description, object([("path", text())]))
     }
 
-    async fn call(&self, arguments: Value, reader: Reader) -> Outcome {
+    async fn call(&self, arguments: Value, reader: Reader) -> ToolOutcome {
         let (path, text) = reader.open(required(&arguments, "path")?)?;
         reader.masks.learn(text.as_str());
         let mut answer = String::new();

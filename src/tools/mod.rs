@@ -25,17 +25,17 @@ use crate::workspace::Snapshot;
 const MAX_RESULT_BYTES: usize = 12_000;
 
 /// `Err` is also for the model to read.
-pub type Outcome = Result<String, String>;
+pub type ToolOutcome = Result<String, String>;
 
 #[async_trait]
 pub trait Tool: Send + Sync {
     fn spec(&self) -> ToolSpec;
 
-    async fn call(&self, arguments: Value, reader: Reader) -> Outcome;
+    async fn call(&self, arguments: Value, reader: Reader) -> ToolOutcome;
 }
 
 /// A tool that only reads files, on a thread where it may block.
-struct Blocking(fn() -> ToolSpec, fn(&Value, &Reader) -> Outcome);
+struct Blocking(fn() -> ToolSpec, fn(&Value, &Reader) -> ToolOutcome);
 
 #[async_trait]
 impl Tool for Blocking {
@@ -43,13 +43,13 @@ impl Tool for Blocking {
         self.0()
     }
 
-    async fn call(&self, arguments: Value, reader: Reader) -> Outcome {
+    async fn call(&self, arguments: Value, reader: Reader) -> ToolOutcome {
         let run = self.1;
         blocking(move || run(&arguments, &reader)).await
     }
 }
 
-async fn blocking(work: impl FnOnce() -> Outcome + Send + 'static) -> Outcome {
+async fn blocking(work: impl FnOnce() -> ToolOutcome + Send + 'static) -> ToolOutcome {
     tokio::task::spawn_blocking(work).await.unwrap_or_else(|_| Err("The tool failed.".into()))
 }
 
@@ -120,7 +120,7 @@ impl Toolbox {
     }
 
     /// The result is masked and bounded.
-    pub async fn call(&self, name: &str, arguments: Value) -> Outcome {
+    pub async fn call(&self, name: &str, arguments: Value) -> ToolOutcome {
         let masks = &self.reader.masks;
         let written = masks.mask(&arguments.to_string());
         let outcome = match self.tools.iter().find(|tool| tool.spec().name == name) {

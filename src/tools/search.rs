@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::schema::{object, text};
-use super::{Blocking, Outcome, Reader, ToolSpec, required};
+use super::{Blocking, Reader, ToolOutcome, ToolSpec, required};
 use crate::syntax::Outline;
 use crate::text::{Globs, Lines, RepoPath, Source};
 use crate::workspace::{MatchedFile, Pattern};
@@ -30,7 +30,7 @@ pub const FIND_SYMBOL: Blocking = Blocking(
     find_symbol,
 );
 
-fn grep(arguments: &Value, reader: &Reader) -> Outcome {
+fn grep(arguments: &Value, reader: &Reader) -> ToolOutcome {
     let pattern =
         Pattern::regex(required(arguments, "pattern")?).map_err(|error| format!("{error:#}"))?;
     let globs =
@@ -59,7 +59,7 @@ fn listing<'a>(
     (!listing.is_empty()).then_some(listing)
 }
 
-fn find_symbol(arguments: &Value, reader: &Reader) -> Outcome {
+fn find_symbol(arguments: &Value, reader: &Reader) -> ToolOutcome {
     let name = required(arguments, "name")?.trim().trim_end_matches("()").replace("::", ".");
     let short = name.rsplit(['.', '#']).next().unwrap_or(&name);
     let pattern = Pattern::words(&[short]).map_err(|error| format!("{error:#}"))?;

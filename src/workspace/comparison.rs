@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use dashmap::DashMap;
 
-use super::{Buffers, MAX_FILE_BYTES, Scope, Skip, Snapshot, Tree, Unreadable, patch, renames};
+use super::opened::OpenedFiles;
+use super::{Buffers, Scope, Skip, Snapshot, Tree, Unreadable, patch, renames};
 use crate::git::{Attributes, Base, Head, Listed, Repository};
-use crate::text::{RepoPath, Source};
+use crate::text::{RepoPath, Source, encoding};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Target {
@@ -59,20 +59,14 @@ impl Change {
     }
 }
 
-/// A file at the base, and its attributes.
-type Known = (Result<Source, Unreadable>, Attributes);
-
 /// What git and the disk said at one moment. Buffers go on top without asking git again.
 pub struct Comparison {
     pub base: Base,
     pub head: Head,
     pub snapshot: Snapshot,
     scope: Scope,
-    saved: BTreeMap<RepoPath, Change>,
-    /// What the base and git say about each buffer's path; `None` for an ignored file.
-    opened: DashMap<RepoPath, Option<Known>>,
-    /// What [`Self::is_behind`] found for each path.
-    missed: DashMap<RepoPath, bool>,
+    pub(super) saved: BTreeMap<RepoPath, Change>,
+    pub(super) opened: OpenedFiles,
 }
 
 impl Comparison {
@@ -102,8 +96,8 @@ impl Comparison {
             _ => (Tree::Disk, committed()?.into_iter().chain(uncommitted).collect()),
         };
         let snapshot = Snapshot::new(repository.clone(), tree, scope.clone());
-        let (saved, opened, missed) = Default::default();
-        let mut comparison = Self { base, head, snapshot, scope, saved, opened, missed };
+        let (saved, opened) = Default::default();
+        let mut comparison = Self { base, head, snapshot, scope, saved, opened };
         match target {
             Target::Patch(text) => comparison.read_patch(text)?,
             _ => comparison.read_listing(&listing)?,
@@ -111,7 +105,10 @@ impl Comparison {
         Ok(comparison)
     }
 
-    fn attributes(&self, paths: &[RepoPath]) -> Result<impl Fn(&RepoPath) -> Attributes + use<>> {
+    pub(super) fn attributes(
+        &self,
+        paths: &[RepoPath],
+    ) -> Result<impl Fn(&RepoPath) -> Attributes + use<>> {
         // A pull request must not be able to mark its own files as generated.
         let is_commit = matches!(self.snapshot.tree, Tree::Commit(_));
         let source = self.base.commit.as_deref().filter(|_| is_commit);
@@ -136,6 +133,10 @@ impl Comparison {
                 Listed { is_link: true, .. } => Skip::by_rule("symbolic link"),
                 _ => {
                     let (old, new) = (self.read_old(path), self.read_new(path, listed));
+                    let old = match (old, &new) {
+                        (Ok(old), Ok(new)) => Ok(self.told_apart((path, &old), (path, new))),
+                        (old, _) => old,
+                    };
                     changes.extend(self.compare(path, old, new, &attributes(path))?);
                     continue;
                 }
@@ -144,8 +145,28 @@ impl Comparison {
             changes.push(Change::new(path, empty(), empty()).skip(Some(reason)));
         }
         renames::pair(&mut changes);
+        for change in changes.iter_mut().filter(|change| change.kind == ChangeKind::Renamed) {
+            change.old =
+                self.told_apart((&change.old_path, &change.old), (&change.path, &change.new));
+        }
         self.saved = changes.into_iter().map(|change| (change.path.clone(), change)).collect();
         Ok(())
+    }
+
+    /// The old text, made to differ where bytes that are not UTF-8 changed and still read alike.
+    fn told_apart(&self, old: (&RepoPath, &Source), new: (&RepoPath, &Source)) -> Source {
+        let ((old_path, old), (path, new)) = (old, new);
+        if !encoding::is_lossy(old.as_str()) || !encoding::is_lossy(new.as_str()) {
+            return old.clone();
+        }
+        let Snapshot { repository, tree, .. } = &self.snapshot;
+        let base = Tree::Commit(self.base.commit.clone().unwrap_or_default());
+        match (base.read_bytes(repository, old_path), tree.read_bytes(repository, path)) {
+            (Ok(before), Ok(after)) => {
+                encoding::with_changed_bytes_marked(old, new, [&before, &after])
+            }
+            _ => encoding::with_lines_marked(old, |_| true),
+        }
     }
 
     fn read_patch(&mut self, text: &str) -> Result<()> {
@@ -186,7 +207,7 @@ impl Comparison {
     }
 
     /// `None` when the file is the same on both sides.
-    fn compare(
+    pub(super) fn compare(
         &self,
         path: &RepoPath,
         old: Result<Source, Unreadable>,
@@ -214,83 +235,5 @@ impl Comparison {
         let reason =
             reason.or_else(|| Scope::skip_by_text(path, &change.old, &change.new, attributes));
         Ok(Some(change.skip(reason)))
-    }
-
-    /// The changes with `buffers` in place of their files, and the snapshot that goes with them.
-    /// Blocks on git the first time that it sees a buffer's path.
-    pub fn with_buffers(&self, buffers: &Buffers) -> Result<(Vec<Change>, Snapshot)> {
-        self.look_up(buffers)?;
-        let mut changes = self.saved.clone();
-        let mut shown = Buffers::clone(&self.snapshot.buffers);
-        for (path, text) in buffers {
-            let Some((old, attributes)) = self.opened.get(path).and_then(|it| it.clone()) else {
-                continue;
-            };
-            if attributes.filter.is_none() {
-                shown.insert(path.clone(), text.clone());
-            }
-            let fits = text.as_str().len() as u64 <= MAX_FILE_BYTES;
-            let new = if fits { Ok(text.clone()) } else { Err(Unreadable::TooLarge) };
-            let change = match changes.remove(path) {
-                Some(saved) if saved.new == *text => Some(saved),
-                Some(saved) if saved.kind == ChangeKind::Renamed && fits => {
-                    Some(Change { new: text.clone(), ..saved })
-                }
-                // An untouched file that is too large or not text.
-                None if old.as_ref().is_err_and(|it| *it != Unreadable::Missing) => None,
-                _ => self.compare(path, old, new, &attributes)?,
-            };
-            changes.extend(change.map(|change| (path.clone(), change)));
-        }
-        Ok((changes.into_values().collect(), self.snapshot.with_buffers(shown)))
-    }
-
-    /// Whether a buffer has a file that came after git was read, as just after `git mv`. Its
-    /// whole text would pass for new, so git should be read again first.
-    ///
-    /// Blocks on git and the disk the first time that it sees a buffer's path.
-    pub fn is_behind(&self, buffers: &Buffers) -> bool {
-        // `with_buffers` meets the same failure, and reports it.
-        if self.snapshot.tree != Tree::Disk || self.look_up(buffers).is_err() {
-            return false;
-        }
-        buffers
-            .keys()
-            .any(|path| *self.missed.entry(path.clone()).or_insert_with(|| self.has_missed(path)))
-    }
-
-    fn has_missed(&self, path: &RepoPath) -> bool {
-        let opened = self.opened.get(path).and_then(|known| known.clone());
-        let repository = &self.snapshot.repository;
-        matches!(opened, Some((Err(Unreadable::Missing), _)))
-            && !self.saved.contains_key(path)
-            && path.under(repository.root()).is_file()
-            // No new reading would list a file in a submodule, or one behind a link.
-            && repository.lists(path).unwrap_or(false)
-    }
-
-    fn look_up(&self, buffers: &Buffers) -> Result<()> {
-        let unknown: Vec<_> =
-            buffers.keys().filter(|path| !self.opened.contains_key(path)).cloned().collect();
-        if unknown.is_empty() {
-            return Ok(());
-        }
-        let attributes = self.attributes(&unknown)?;
-        let olds: Vec<_> = unknown.iter().map(|path| self.read_old(path)).collect();
-        let is_new = |(path, old): (&RepoPath, &Result<_, _>)| {
-            old.is_err() && !self.saved.contains_key(path)
-        };
-        let ignored = match unknown.iter().zip(&olds).any(is_new) {
-            true => self.snapshot.repository.ignored(&unknown),
-            false => Default::default(),
-        };
-        for (path, old) in unknown.into_iter().zip(olds) {
-            let is_gits_own =
-                path.as_str().split('/').any(|part| part.eq_ignore_ascii_case(".git"));
-            let known =
-                (!ignored.contains(&path) && !is_gits_own).then(|| (old, attributes(&path)));
-            self.opened.insert(path, known);
-        }
-        Ok(())
     }
 }

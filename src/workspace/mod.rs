@@ -1,6 +1,7 @@
 //! The files as a review sees them: buffers over the disk, or a commit, against the base.
 
 mod comparison;
+mod opened;
 mod patch;
 mod renames;
 mod scope;

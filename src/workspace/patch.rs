@@ -2,10 +2,12 @@
 //!
 //! libgit2's reader is not used because it wants git's own headers, which `diff -u` lacks.
 
+use std::collections::HashSet;
+
 use anyhow::{Context, Result, bail};
 
 use super::{Change, ChangeKind};
-use crate::text::{RepoPath, Source};
+use crate::text::{RepoPath, Source, encoding};
 
 /// Line numbers past this would only make a huge empty text.
 const MAX_LINE: usize = 1_000_000;
@@ -14,12 +16,12 @@ const MAX_LINE: usize = 1_000_000;
 struct FilePatch<'a> {
     /// Old and new. `None` is `/dev/null`.
     paths: [Option<RepoPath>; 2],
-    hunks: Vec<Hunk<'a>>,
+    hunks: Vec<PatchHunk<'a>>,
 }
 
 /// Each field holds the old side, then the new.
 #[derive(Default)]
-struct Hunk<'a> {
+struct PatchHunk<'a> {
     starts: [usize; 2],
     lines: [Vec<&'a str>; 2],
 }
@@ -32,6 +34,9 @@ pub fn changes(text: &str, current: impl Fn(&RepoPath) -> Option<Source>) -> Res
     if files.is_empty() && !is_git_diff && !text.as_str().trim().is_empty() {
         bail!("this is not a unified diff. Make one with `git diff --no-color` or `diff -u`");
     }
+    // Such a line may be added again with other bytes that read alike.
+    let removed = text.as_str().lines().filter_map(|line| line.strip_prefix('-'));
+    let unreadable: HashSet<_> = removed.filter(|line| encoding::is_lossy(line)).collect();
     let mut changes = Vec::new();
     for file in &files {
         let [old_path, new_path] = &file.paths;
@@ -44,6 +49,7 @@ pub fn changes(text: &str, current: impl Fn(&RepoPath) -> Option<Source>) -> Res
         };
         let whole = file.paths.iter().all(Option::is_some).then(|| from(1).or_else(|| from(0)));
         let [old, new] = whole.flatten().unwrap_or_else(|| [0, 1].map(|side| file.fragments(side)));
+        let old = encoding::with_lines_marked(&old, |line| unreadable.contains(old.line(line)));
         let (old, new) = (old_path.as_ref().map(|_| old), new_path.as_ref().map(|_| new));
         let mut change = Change::new(path, old, new);
         if let Some(old_path) = old_path.as_ref().filter(|old_path| *old_path != path) {
@@ -96,7 +102,7 @@ fn parse(text: &str) -> Result<Vec<FilePatch<'_>>> {
             files.push(FilePatch { paths, hunks: Vec::new() });
         } else if let Some((header, file)) = line.strip_prefix("@@ -").zip(files.last_mut()) {
             let (starts, counts) = ranges(header).with_context(at_line)?;
-            let mut hunk = Hunk { starts, ..Hunk::default() };
+            let mut hunk = PatchHunk { starts, ..PatchHunk::default() };
             while hunk.lines.iter().zip(counts).any(|(lines, count)| lines.len() < count) {
                 let (line, _) =
                     lines.next().context("it ends inside a hunk").with_context(at_line)?;

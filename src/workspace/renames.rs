@@ -13,27 +13,48 @@ fn lines(text: &Source) -> HashSet<&str> {
 }
 
 /// Turns each pair that shares at least half of its lines into one renamed file.
+///
+/// A file that was all but emptied counts as deleted, and what is left in it is then an added file.
 pub fn pair(changes: &mut Vec<Change>) {
-    let mut gone = HashSet::new();
-    let mut taken = HashSet::new();
-    for (deleted, added) in likeliest_pairs(changes) {
-        if !gone.contains(&deleted) && taken.insert(added) {
-            gone.insert(deleted);
-            let (old_path, old) = (changes[deleted].path.clone(), changes[deleted].old.clone());
-            let renamed = &mut changes[added];
+    let (mut sources, mut targets) = (HashSet::new(), HashSet::new());
+    for (source, target) in likeliest_pairs(changes) {
+        if !sources.contains(&source) && targets.insert(target) {
+            sources.insert(source);
+            let (old_path, old) =
+                (changes[source].path.clone(), std::mem::take(&mut changes[source].old));
+            let renamed = &mut changes[target];
             (renamed.kind, renamed.old_path, renamed.old) = (ChangeKind::Renamed, old_path, old);
         }
     }
-    let mut index = 0..;
-    changes.retain(|_| index.next().is_none_or(|index| !gone.contains(&index)));
+    for (index, mut change) in std::mem::take(changes).into_iter().enumerate() {
+        if !sources.contains(&index) {
+            changes.push(change);
+        } else if change.kind == ChangeKind::Modified {
+            change.kind = ChangeKind::Added;
+            changes.push(change);
+        }
+    }
 }
 
+/// The old lines of a file that is deleted, or that shrank and keeps at most a quarter of them.
+fn lines_given_up(change: &Change) -> Option<HashSet<&str>> {
+    let has_shrunk = change.new.as_str().len() < change.old.as_str().len();
+    if change.skipped.is_some() || change.kind == ChangeKind::Added || !has_shrunk {
+        return None;
+    }
+    let old = lines(&change.old);
+    (4 * old.intersection(&lines(&change.new)).count() <= old.len()).then_some(old)
+}
+
+/// The index of a source and of an added file, the most alike first.
 fn likeliest_pairs(changes: &[Change]) -> Vec<(usize, usize)> {
-    let of_kind = |kind| {
-        changes.iter().enumerate().filter(move |(_, it)| it.kind == kind && it.skipped.is_none())
-    };
+    let all = || changes.iter().enumerate();
+    let added: Vec<_> = all().filter(|(_, change)| change.kind == ChangeKind::Added).collect();
+    if added.is_empty() {
+        return Vec::new();
+    }
     let olds: HashMap<_, _> =
-        of_kind(ChangeKind::Deleted).map(|(i, it)| (i, lines(&it.old))).collect();
+        all().filter_map(|(index, change)| Some((index, lines_given_up(change)?))).collect();
     if olds.is_empty() {
         return Vec::new();
     }
@@ -42,7 +63,7 @@ fn likeliest_pairs(changes: &[Change]) -> Vec<(usize, usize)> {
         lines.iter().for_each(|line| holders.entry(line).or_default().push(*index));
     }
     let mut scored = Vec::new();
-    for (added, change) in of_kind(ChangeKind::Added) {
+    for (added, change) in added {
         let new = lines(&change.new);
         let telling =
             new.iter().filter_map(|line| holders.get(line)).filter(|it| it.len() <= COMMON);

@@ -56,22 +56,27 @@ impl Tree {
     }
 
     pub fn read(&self, repository: &Repository, path: &RepoPath) -> Result<Source, Unreadable> {
+        let text = encoding::decode(&self.read_bytes(repository, path)?);
+        Ok(Source::new(&text.ok_or(Unreadable::Binary)?))
+    }
+
+    pub(super) fn read_bytes(
+        &self,
+        repository: &Repository,
+        path: &RepoPath,
+    ) -> Result<Vec<u8>, Unreadable> {
         let commit = match self {
-            Self::Disk => return text_of(&read_disk(repository.root(), path)?),
+            Self::Disk => return read_disk(repository.root(), path),
             Self::Index => None,
             Self::Commit(commit) => Some(commit.as_str()),
         };
         match repository.blob(commit, path, MAX_FILE_BYTES) {
-            Ok(Blob::Bytes(bytes)) => text_of(&bytes),
+            Ok(Blob::Bytes(bytes)) => Ok(bytes),
             Ok(Blob::TooLarge) => Err(Unreadable::TooLarge),
             Ok(Blob::Missing) => Err(Unreadable::Missing),
             Err(error) => Err(Unreadable::Failed(format!("{error:#}"))),
         }
     }
-}
-
-fn text_of(bytes: &[u8]) -> Result<Source, Unreadable> {
-    encoding::decode(bytes).map(|text| Source::new(&text)).ok_or(Unreadable::Binary)
 }
 
 /// Follows no link, in the name or above it, so that it cannot leave the repository.
@@ -108,13 +113,19 @@ pub struct Snapshot {
     pub repository: Arc<Repository>,
     pub tree: Tree,
     pub buffers: Arc<Buffers>,
-    scope: Scope,
+    scope: Arc<Scope>,
     files: Arc<OnceLock<Vec<RepoPath>>>,
 }
 
 impl Snapshot {
     pub fn new(repository: Arc<Repository>, tree: Tree, scope: Scope) -> Self {
-        Self { repository, tree, buffers: Arc::default(), scope, files: Arc::default() }
+        Self {
+            repository,
+            tree,
+            buffers: Arc::default(),
+            scope: scope.into(),
+            files: Arc::default(),
+        }
     }
 
     /// Shares the list of files, which is slow to make.

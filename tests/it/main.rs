@@ -4,6 +4,7 @@ mod checks;
 mod conventions;
 mod cost;
 mod editing;
+mod files;
 mod gateways;
 mod git;
 mod guidance;

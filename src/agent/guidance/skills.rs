@@ -9,7 +9,7 @@ use super::files::Files;
 use super::front_matter::Document;
 use crate::agent::plain::one_line;
 use crate::tools::schema::{object, text};
-use crate::tools::{Outcome, Reader, Tool, ToolSpec, required};
+use crate::tools::{Reader, Tool, ToolOutcome, ToolSpec, required};
 
 const MAX_SKILLS: usize = 30;
 
@@ -57,7 +57,7 @@ impl Tool for Skills {
         ToolSpec::new("load_skill", &description, object([("name", text())]))
     }
 
-    async fn call(&self, arguments: Value, _reader: Reader) -> Outcome {
+    async fn call(&self, arguments: Value, _reader: Reader) -> ToolOutcome {
         let name = required(&arguments, "name")?.trim().to_lowercase();
         let known =
             || format!("The skills are {}.", self.0.keys().cloned().collect::<Vec<_>>().join(", "));

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::agent::prompt;
 use crate::agent::task::Task;
-use crate::tools::mcp::{Call, Offer};
+use crate::tools::mcp::{IncomingCall, ToolService};
 use crate::tools::{ToolSpec, Toolbox, schema};
 
 /// A program's turns cannot be counted from here, so its calls are.
@@ -48,7 +48,7 @@ impl Bridge {
 }
 
 #[async_trait]
-impl Offer for Bridge {
+impl ToolService for Bridge {
     fn instructions(&self) -> &'static str {
         "Reads the repository under review."
     }
@@ -64,7 +64,10 @@ impl Offer for Bridge {
         all.map(|spec| (offered(spec), true)).collect()
     }
 
-    async fn call(&self, Call { name, arguments, .. }: Call) -> Result<Value, String> {
+    async fn call(
+        &self,
+        IncomingCall { name, arguments, .. }: IncomingCall,
+    ) -> Result<Value, String> {
         if name == "read_task" {
             return Ok(self.text.clone().into());
         }

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::{Secret, is_fake};
 
-struct Format {
+struct KeyFormat {
     kind: &'static str,
     /// One of these stands in every match.
     keywords: &'static [&'static str],
@@ -17,18 +17,22 @@ struct Format {
     reported: bool,
 }
 
-type Text = &'static str;
+type StaticText = &'static str;
 
-const fn report(kind: Text, keywords: &'static [Text], pattern: Text) -> Format {
-    Format { kind, keywords, pattern, reported: true }
+const fn report(
+    kind: StaticText,
+    keywords: &'static [StaticText],
+    pattern: StaticText,
+) -> KeyFormat {
+    KeyFormat { kind, keywords, pattern, reported: true }
 }
 
-const fn mask(kind: Text, keywords: &'static [Text], pattern: Text) -> Format {
-    Format { kind, keywords, pattern, reported: false }
+const fn mask(kind: StaticText, keywords: &'static [StaticText], pattern: StaticText) -> KeyFormat {
+    KeyFormat { kind, keywords, pattern, reported: false }
 }
 
 #[rustfmt::skip]
-const FORMATS: &[Format] = &[
+const FORMATS: &[KeyFormat] = &[
     report("AWS access key", &["AKIA", "ASIA"], r"A[KS]IA[A-Z0-9]{16}\b"),
     report("GitHub token", &["ghp_", "gho_", "ghu_", "ghs_", "ghr_"], r"gh[pousr]_[[:alnum:]]{36,}"),
     report("GitHub token", &["github_pat_"], r"github_pat_\w{60,}"),

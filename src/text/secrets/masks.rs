@@ -7,7 +7,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use regex::{Captures, Regex};
 
 use super::recover::recover;
-use super::{PRIVATE_KEY, looks_random, overlaps, scan};
+use super::{PRIVATE_KEY, looks_random, overlaps, private_key, scan};
 use crate::text::{Digest, Source, Span};
 
 /// Letters, digits and inner underscores mean nothing to JSON, Markdown, HTML or a shell.
@@ -102,6 +102,20 @@ impl Masks {
         for secret in secrets {
             memory.note(&text[secret]);
         }
+    }
+
+    /// As [`Self::learn`] for `new`, when `old` has been learnt. Reads only the lines that differ.
+    pub fn learn_edit(&self, old: &Source, new: &Source) {
+        // Only a private key is recognised by the lines around it.
+        if private_key::may_be_in(new.as_str()) {
+            return self.learn(new.as_str());
+        }
+        let (old_count, new_count) = (old.line_count(), new.line_count());
+        let shorter = old_count.min(new_count);
+        let head = (0..shorter).take_while(|line| old.line(*line) == new.line(*line)).count();
+        let is_kept = |back: &usize| old.line(old_count - back) == new.line(new_count - back);
+        let tail = (1..=shorter - head).take_while(is_kept).count();
+        self.learn(&new.as_str()[new.line_start(head)..new.line_start(new_count - tail)]);
     }
 
     /// Masks `secret` from now on, whatever it looks like, unless it is as short as a word.

@@ -32,6 +32,25 @@ pub fn scan(text: &str) -> Vec<Secret> {
     let mut found = formats::scan(text);
     found.extend(private_key::scan(text));
     found.extend(generic::scan(text));
+    tidied(found, text)
+}
+
+/// The keys of [`scan`] that are worth a finding and are told by their own line.
+pub fn well_known_tokens(text: &str) -> Vec<Secret> {
+    let mut found = tidied(formats::scan(text), text);
+    found.retain(|secret| secret.well_known);
+    found
+}
+
+/// The first line of each private key that is worth a finding.
+pub fn well_known_private_keys(text: &str) -> Vec<Secret> {
+    let mut found = tidied(private_key::scan(text), text);
+    found.retain(|secret| secret.well_known);
+    found
+}
+
+/// In order, each once, and without what is masked already.
+fn tidied(mut found: Vec<Secret>, text: &str) -> Vec<Secret> {
     let masks = masks::spans(text);
     found.retain(|secret| !overlaps(&masks, &secret.span));
     // Stable, so of equal spans the most specific kind stays.

@@ -29,9 +29,13 @@ struct Block {
     gap: usize,
 }
 
+pub(super) fn may_be_in(text: &str) -> bool {
+    text.contains("PRIVATE KEY")
+}
+
 pub(super) fn scan(text: &str) -> Vec<Secret> {
     let mut found = Vec::new();
-    if !text.contains("PRIVATE KEY") {
+    if !may_be_in(text) {
         return found;
     }
     let mut block = Block::default();

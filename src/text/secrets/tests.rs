@@ -195,6 +195,25 @@ fn another_process_recovers_a_quote_from_its_file() {
 }
 
 #[test]
+fn an_edit_teaches_what_the_whole_text_would() {
+    let (key, body) = private_key();
+    let unarmoured: String = key.lines().skip(1).map(|line| format!("{line}\n")).collect();
+    let password = "a\npassword = 'tr0ub4dor&3'\na\n";
+    let cases = [
+        ("a\na\n", password, "tr0ub4dor&3"),
+        ("", password, "tr0ub4dor&3"),
+        (&unarmoured.replace("PRIVATE", ""), &key, &body[0]),
+    ];
+    for (old, new, secret) in cases {
+        let masks = Masks::default();
+        masks.learn(old);
+        assert_eq!(masks.mask(secret), secret);
+        masks.learn_edit(&crate::text::Source::new(old), &crate::text::Source::new(new));
+        assert!(has_mask(&masks.mask(secret)), "{secret}");
+    }
+}
+
+#[test]
 fn a_span_follows_its_text() {
     let text = format!("a {} b", github());
     let underlined = |span| {

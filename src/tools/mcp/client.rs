@@ -21,7 +21,7 @@ use super::config::{ServerConfig, expand};
 use super::sse;
 use crate::config::variable;
 use crate::text::secrets::Masks;
-use crate::tools::{Outcome, Reader, Tool, ToolSpec};
+use crate::tools::{Reader, Tool, ToolOutcome, ToolSpec};
 use crate::{http, process};
 
 /// Each tool's description is paid for in every request.
@@ -31,7 +31,7 @@ const START_LIMIT: Duration = Duration::from_secs(30);
 
 struct Connection {
     service: RunningService<RoleClient, ()>,
-    _process: Option<process::Tree>,
+    _process: Option<process::ProcessTree>,
     /// It once failed to answer in time, and is not waited for again.
     has_hung: AtomicBool,
     limit: Duration,
@@ -58,7 +58,7 @@ pub async fn connect_all(
     let (mut tools, mut warnings, mut names) = (Vec::new(), Vec::new(), HashSet::new());
     for (server, outcome) in futures::future::join_all(attempts).await {
         let mut more = outcome.unwrap_or_else(|error| {
-            let cause = plain(&format!("{error:#}"));
+            let cause = plain(&format!("{error:#}"), masks);
             warnings
                 .push(masks.mask(&format!("Reviewing without the MCP server `{server}`: {cause}")));
             Vec::new()
@@ -69,19 +69,32 @@ pub async fn connect_all(
             more.truncate(MAX_TOOLS);
         }
         for mut tool in more {
-            // `get.a` and `get_a` come out alike, and providers refuse two tools of one name.
-            while !names.insert(tool.spec.name.clone()) {
-                tool.spec.name = format!("{:.58}_{}", tool.spec.name, names.len());
-            }
+            tool.spec.name = unused_name(&tool.spec.name, &names);
+            names.insert(tool.spec.name.clone());
             tools.push(Arc::new(tool) as Arc<dyn Tool>);
         }
     }
     (tools, warnings)
 }
 
+/// `get.a` and `get_a` come out alike, and providers refuse two tools of one name.
+fn unused_name(wanted: &str, taken: &HashSet<String>) -> String {
+    let (mut name, mut number) = (wanted.to_string(), taken.len());
+    while taken.contains(&name) {
+        name = format!("{wanted:.58}_{number}");
+        number += 1;
+    }
+    name
+}
+
+/// Masked before it is cut, since half a secret is not recognised.
+fn masked_and_cut(text: &str, limit: usize, masks: &Masks) -> String {
+    crate::text::clip(&masks.mask(text), limit)
+}
+
 /// The SDK's errors name its transport's Rust type before the cause.
-fn plain(error: &str) -> String {
-    crate::text::clip(error.rsplit("] error: ").next().unwrap_or(error), 400)
+fn plain(error: &str, masks: &Masks) -> String {
+    masked_and_cut(error.rsplit("] error: ").next().unwrap_or(error), 400, masks)
 }
 
 async fn tools_of(
@@ -116,7 +129,11 @@ async fn tools_of(
         schema.shift_remove("$schema");
         let spec = ToolSpec {
             name: full.chars().map(allowed).take(64).collect(),
-            description: crate::text::clip(tool.description.as_deref().unwrap_or(&tool.name), 500),
+            description: masked_and_cut(
+                tool.description.as_deref().unwrap_or(&tool.name),
+                500,
+                masks,
+            ),
             schema: Value::Object(schema),
         };
         RemoteTool { connection: connection.clone(), own_name: tool.name.into(), spec }
@@ -135,7 +152,7 @@ async fn start(
     server: &ServerConfig,
     root: &Path,
     expand: impl Fn(&String) -> Result<String>,
-) -> Result<(RunningService<RoleClient, ()>, process::Tree)> {
+) -> Result<(RunningService<RoleClient, ()>, process::ProcessTree)> {
     let words: Vec<_> =
         [&server.command].into_iter().chain(&server.args).map(&expand).collect::<Result<_>>()?;
     let mut command = process::command(&words, root)?;
@@ -143,7 +160,7 @@ async fn start(
     for (name, value) in &server.env {
         command.env(name, expand(value)?);
     }
-    let mut tree = process::Tree::spawn(command)?;
+    let mut tree = process::ProcessTree::spawn(command)?;
     let log = tokio::spawn(process::read_bounded(tree.0.stderr().take()));
     let pipes = tree.0.stdout().take().zip(tree.0.stdin().take()).context("it has no pipes")?;
     let error = match ().serve_with_lifecycle(pipes, either_handshake()).await {
@@ -187,7 +204,7 @@ impl Tool for RemoteTool {
         self.spec.clone()
     }
 
-    async fn call(&self, arguments: Value, _reader: Reader) -> Outcome {
+    async fn call(&self, arguments: Value, reader: Reader) -> ToolOutcome {
         let Connection { service, has_hung, limit, .. } = &*self.connection;
         let gone = |why: &str| format!("This tool is not available: {why}. Go on without it.");
         if has_hung.load(Ordering::Relaxed) {
@@ -200,12 +217,33 @@ impl Tool for RemoteTool {
             has_hung.store(true, Ordering::Relaxed);
             return Err(gone("its server hangs"));
         };
-        let result = result.map_err(|error| gone(&plain(&error.to_string())))?;
+        let result = result.map_err(|error| gone(&plain(&error.to_string(), &reader.masks)))?;
         let texts = result.content.iter().filter_map(|part| Some(part.as_text()?.text.clone()));
         let text = texts.reduce(|all, next| all + "\n" + &next);
         let text = text
             .or(result.structured_content.map(|it| it.to_string()))
             .unwrap_or("(No text.)".into());
         if result.is_error == Some(true) { Err(text) } else { Ok(text) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_is_masked_before_it_is_cut() {
+        let masks = Masks::default();
+        masks.add_known("the-key-of-this-server");
+        let shown = plain(&format!("{} the-key-of-this-server", "x".repeat(385)), &masks);
+        assert!(shown.ends_with('…') && !shown.contains("the-key"), "{shown}");
+    }
+
+    #[test]
+    fn a_long_name_is_renamed_even_when_its_numbered_form_is_taken() {
+        let long = "t".repeat(64);
+        let taken = HashSet::from([long.clone(), format!("{long:.58}_2")]);
+        assert_eq!(unused_name(&long, &taken), format!("{long:.58}_3"));
+        assert_eq!(unused_name("free", &taken), "free");
     }
 }

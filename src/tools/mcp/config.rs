@@ -27,7 +27,7 @@ pub struct ServerConfig {
 }
 
 #[derive(Deserialize)]
-struct File {
+struct ServersFile {
     #[serde(rename = "mcpServers", alias = "servers")]
     servers: BTreeMap<String, ServerConfig>,
 }
@@ -38,7 +38,8 @@ pub fn read_config(text: &str) -> Result<BTreeMap<String, ServerConfig>> {
     if text.trim().is_empty() {
         return Ok(BTreeMap::new());
     }
-    let File { mut servers } = serde_json::from_str(text).context("mcp.json is not valid")?;
+    let ServersFile { mut servers } =
+        serde_json::from_str(text).context("mcp.json is not valid")?;
     servers.retain(|_, server| !server.disabled);
     if let Some((name, _)) =
         servers.iter().find(|(_, it)| it.command.is_empty() == it.url.is_empty())

@@ -7,4 +7,4 @@ mod sse;
 
 pub use client::connect_all;
 pub use config::{CONFIG_FILE, ServerConfig, read_config};
-pub use server::{Call, Loopback, Offer, serve_stdio};
+pub use server::{IncomingCall, Loopback, ToolService, serve_stdio};

@@ -19,7 +19,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::tools::ToolSpec;
 
-pub struct Call {
+pub struct IncomingCall {
     pub name: String,
     pub arguments: Value,
     /// Takes what is being done, how much is done and how much there is.
@@ -27,18 +27,18 @@ pub struct Call {
 }
 
 #[async_trait]
-pub trait Offer: Send + Sync + 'static {
+pub trait ToolService: Send + Sync + 'static {
     fn instructions(&self) -> &'static str;
 
     /// Each with whether it changes nothing.
     fn tools(&self) -> Vec<(ToolSpec, bool)>;
 
     /// A string is sent as text; anything else as JSON text and as structured content.
-    async fn call(&self, call: Call) -> Result<Value, String>;
+    async fn call(&self, call: IncomingCall) -> Result<Value, String>;
 }
 
 #[derive(Clone)]
-struct Handler(Arc<dyn Offer>);
+struct Handler(Arc<dyn ToolService>);
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
@@ -67,7 +67,7 @@ impl ServerHandler for Handler {
     ) -> Result<CallToolResponse, ErrorData> {
         let (progress, mut reports) = mpsc::unbounded_channel();
         let arguments = Value::Object(request.arguments.unwrap_or_default());
-        let mut call = self.0.call(Call { name: request.name.into(), arguments, progress });
+        let mut call = self.0.call(IncomingCall { name: request.name.into(), arguments, progress });
         let outcome = loop {
             tokio::select! {
                 outcome = &mut call => break outcome,
@@ -88,7 +88,7 @@ impl ServerHandler for Handler {
 }
 
 /// Returns when the client closes standard input.
-pub async fn serve_stdio(offer: Arc<dyn Offer>) -> Result<()> {
+pub async fn serve_stdio(offer: Arc<dyn ToolService>) -> Result<()> {
     Handler(offer).serve(rmcp::transport::stdio()).await?.waiting().await?;
     Ok(())
 }
@@ -101,7 +101,7 @@ pub struct Loopback {
 }
 
 impl Loopback {
-    pub async fn start(offer: Arc<dyn Offer>) -> Result<Self> {
+    pub async fn start(offer: Arc<dyn ToolService>) -> Result<Self> {
         let mut secret = [0; 16];
         getrandom::fill(&mut secret).map_err(anyhow::Error::msg)?;
         let path = format!("/{:032x}", u128::from_le_bytes(secret));
