@@ -170,3 +170,116 @@ impl Comparison {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::git::Repository;
+    use crate::workspace::{Scope, Target};
+
+    const CODE: &str = "def f():\n    return 1\n\n\ndef g():\n    return 2\n";
+
+    fn path(name: &str) -> RepoPath {
+        RepoPath::new(name).unwrap()
+    }
+
+    fn buffer(name: &str, text: &str) -> Buffers {
+        [(path(name), Source::new(text))].into()
+    }
+
+    /// A repository whose one commit holds `a.py`, and ignores `*.log`.
+    struct Checkout(tempfile::TempDir);
+
+    impl Checkout {
+        fn new() -> Self {
+            let checkout = Self(tempfile::tempdir().unwrap());
+            checkout.write("a.py", CODE);
+            checkout.write(".gitignore", "*.log\n");
+            Repository::create(checkout.0.path(), "Start").unwrap();
+            checkout
+        }
+
+        fn write(&self, name: &str, text: &str) {
+            crate::workspace::write_file(self.0.path(), &path(name), text.as_bytes()).unwrap();
+        }
+
+        fn git(&self, arguments: &[&str]) {
+            Repository::run_in(self.0.path(), arguments).unwrap();
+        }
+
+        fn compare(&self) -> Comparison {
+            let repository = Arc::new(Repository::discover(self.0.path()).unwrap().unwrap());
+            let head = repository.head().unwrap();
+            let ends = (repository.base(&head, None, None).unwrap(), head);
+            let uncommitted = repository.uncommitted().unwrap();
+            Comparison::new(&repository, &Target::WorkTree, ends, Scope::default(), uncommitted)
+                .unwrap()
+        }
+    }
+
+    fn kinds(comparison: &Comparison, buffers: &Buffers) -> Vec<ChangeKind> {
+        comparison.with_buffers(buffers).unwrap().0.iter().map(|change| change.kind).collect()
+    }
+
+    #[test]
+    fn only_a_file_that_a_new_reading_would_list_makes_a_comparison_behind() {
+        let checkout = Checkout::new();
+        let before = checkout.compare();
+        checkout.git(&["mv", "a.py", "b.py"]);
+        checkout.git(&["init", "--quiet", "nested"]);
+        checkout.write("nested/c.py", CODE);
+        checkout.write("d.log", CODE);
+        for name in ["a.py", "nested/c.py", "d.log", "unsaved.py"] {
+            assert!(!before.is_behind(&buffer(name, CODE)), "{name}");
+        }
+        assert!(before.is_behind(&buffer("b.py", CODE)));
+        assert!(!checkout.compare().is_behind(&buffer("b.py", CODE)));
+    }
+
+    #[test]
+    fn an_unedited_buffer_keeps_the_saved_text_itself() {
+        let checkout = Checkout::new();
+        let edited = CODE.replace('1', "3");
+        checkout.write("a.py", &edited);
+        let comparison = checkout.compare();
+        let [saved, opened] = [Buffers::new(), buffer("a.py", &edited)]
+            .map(|buffers| comparison.with_buffers(&buffers).unwrap().0.remove(0));
+        assert!(std::ptr::eq(saved.new.as_str(), opened.new.as_str()));
+        assert_eq!(kinds(&comparison, &buffer("a.py", CODE)), []);
+    }
+
+    #[test]
+    fn a_shim_stays_an_added_file_while_it_is_edited() {
+        let checkout = Checkout::new();
+        checkout.git(&["mv", "a.py", "b.py"]);
+        checkout.write("a.py", "from b import f\n");
+        let comparison = checkout.compare();
+        let edited = buffer("a.py", "from b import f, g\n");
+        assert_eq!(kinds(&comparison, &edited), [ChangeKind::Added, ChangeKind::Renamed]);
+        // The editor has not loaded the shim yet.
+        assert_eq!(kinds(&comparison, &buffer("a.py", CODE)), [ChangeKind::Renamed]);
+    }
+
+    #[test]
+    fn a_file_is_not_taken_as_unignored_when_git_fails() {
+        let checkout = Checkout::new();
+        let (comparison, buffers) = (checkout.compare(), buffer("d.log", CODE));
+        checkout.write(".git/index", "damaged");
+        assert!(comparison.snapshot.repository.ignored(&[path("d.log")]).is_err());
+        assert!(comparison.with_buffers(&buffers).is_err());
+        std::fs::remove_file(checkout.0.path().join(".git/index")).unwrap();
+        assert_eq!(kinds(&comparison, &buffers), []);
+    }
+
+    #[test]
+    fn a_buffer_in_a_submodule_does_not_hide_what_git_says_of_the_others() {
+        let checkout = Checkout::new();
+        let comparison = checkout.compare();
+        let entry = format!("160000,{},inner", comparison.head.commit.as_ref().unwrap());
+        checkout.git(&["update-index", "--add", "--cacheinfo", &entry]);
+        let buffers = ["inner/c.py", "new.py", "z.log"].map(|name| (path(name), Source::new(CODE)));
+        assert_eq!(kinds(&comparison, &buffers.into()), [ChangeKind::Added]);
+    }
+}

@@ -199,6 +199,12 @@ mod tests {
     }
 
     #[test]
+    fn lines_whose_unreadable_bytes_changed_differ() {
+        let (old, new) = texts("--- a/f\n+++ b/f\n@@ -1 +1 @@\n-\u{fffd}\n+\u{fffd}\n", None);
+        assert_ne!(old, new);
+    }
+
+    #[test]
     fn names_are_read_as_git_and_diff_write_them() {
         let names = |old, new| paths([old, new]).unwrap().map(|it| it.map(|it| it.to_string()));
         assert_eq!(names("/dev/null", r#""b/caf\303\251.py""#), [None, Some("café.py".into())]);

@@ -147,8 +147,10 @@ async fn output_of(words: &[String]) -> Result<String> {
 /// Empty for a file that is not there.
 pub fn read_text(file: &Path) -> Result<String> {
     match std::fs::read(file) {
+        // The text is written back, so no byte may have been lost in reading it.
         Ok(bytes) => encoding::decode(&bytes)
-            .with_context(|| format!("{} is not a text file", file.display())),
+            .filter(|text| !encoding::is_lossy(text))
+            .with_context(|| format!("{} is not a text file in UTF-8", file.display())),
         Err(_) if !file.exists() => Ok(String::new()),
         Err(error) => Err(error).with_context(|| format!("cannot read {}", file.display())),
     }
