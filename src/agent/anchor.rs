@@ -168,7 +168,7 @@ fn search(scene: &Scene, path: &RepoPath, quote: &str) -> Vec<Hit> {
                         lines.overlaps(if side == Side::New { hunk.new } else { hunk.old })
                     })
                 };
-                let inside = !trimmed(source, &span, &source.span_of(own.clone())).is_empty();
+                let inside = !trimmed(source, &span, &source.span_of(*own)).is_empty();
                 inside.then(|| (*index, changed()))
             });
             let unit = touched.min_by_key(|(_, changed)| !changed);

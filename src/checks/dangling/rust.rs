@@ -125,12 +125,12 @@ impl<'a> RustPaths<'a> {
                     paths.all.entry(last).or_default().push(path);
                 }
             }
-            "scoped_identifier" => {
-                if ancestors.iter().all(|ancestor| ancestor.kind() != "use_declaration") {
-                    let (parts, within) = (parts_of(file.text(node)), modules_among(ancestors));
-                    let path = WrittenPath { parts, within, span: node.byte_range() };
-                    paths.all.entry(file.field(node, "name")).or_default().push(path);
-                }
+            "scoped_identifier"
+                if ancestors.iter().all(|above| above.kind() != "use_declaration") =>
+            {
+                let (parts, within) = (parts_of(file.text(node)), modules_among(ancestors));
+                let path = WrittenPath { parts, within, span: node.byte_range() };
+                paths.all.entry(file.field(node, "name")).or_default().push(path);
             }
             _ => {}
         });
