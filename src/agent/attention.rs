@@ -39,6 +39,7 @@ pub enum Attention {
     Large,
     Removal,
     Interface,
+    Moved,
     Small,
 }
 
@@ -58,6 +59,7 @@ impl Attention {
             Self::Large => "a large change",
             Self::Removal => "removes a definition",
             Self::Interface => "changes what other code relies on",
+            Self::Moved => "moves a definition to where it means something else",
             Self::Small => "a small change",
         }
     }
@@ -101,7 +103,9 @@ pub fn attention(unit: &Unit, outlines: &[Outline; 2]) -> Attention {
     let is_remark = |line: &&str| REMARK.is_match(line.trim()) && !DIRECTIVE.is_match(line);
     let mut named = [unit.path.as_str(), &unit.name].into_iter().chain(changed.iter().copied());
 
-    if !changed.is_empty()
+    if unit.position.is_moved {
+        Attention::Moved
+    } else if !changed.is_empty()
         && changed.iter().all(is_remark)
         && are_comments(&outlines[0], &old)
         && are_comments(&outlines[1], &new)

@@ -10,6 +10,7 @@ mod fix;
 #[cfg(test)]
 mod fixture;
 mod guidance;
+mod long_lines;
 mod own_loop;
 mod plain;
 mod present;

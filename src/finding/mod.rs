@@ -12,7 +12,7 @@ use crate::text::quote::{self, Place};
 use crate::text::{Digest, RepoPath, Source, Span};
 pub use failure::{Failure, FailureKind};
 pub use severity::Severity;
-pub use unit::{Unit, UnitKind, UnitPosition};
+pub use unit::{Surroundings, Tie, Unit, UnitKind, UnitPosition};
 pub use usage::Usage;
 
 /// The lens name of a finding made without a model.

@@ -35,6 +35,53 @@ pub struct Unit {
 pub struct UnitPosition {
     /// Its setting is not the one that it had at the base.
     pub is_moved: bool,
+    /// In lines of the new text.
+    pub now: Surroundings,
+    /// In lines of the old text. Empty unless it moved.
+    pub before: Surroundings,
+}
+
+/// The lines that give a definition's position its meaning.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Surroundings {
+    /// The innermost conditions and sections around it, such as `#ifdef DEBUG` or `private`.
+    pub guards: [Option<u32>; 4],
+    pub tie: Option<Tie>,
+}
+
+/// How a definition depends on the order of its file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Tie {
+    /// Code on this line, which runs earlier, may reach it.
+    UsedAbove(usize),
+    /// It needs a name that this later line sets or unsets.
+    SetBelow(usize),
+    /// This later line defines its name again.
+    ReplacedBy(usize),
+    /// It is registered, as a route or a hook is, after this line.
+    Follows(usize),
+    /// It is registered before any other.
+    First,
+}
+
+impl Surroundings {
+    /// `guards` come outermost first.
+    pub fn new(guards: impl IntoIterator<Item = usize>, tie: Option<Tie>) -> Self {
+        guards.into_iter().fold(Self { tie, ..Self::default() }, Self::inside)
+    }
+
+    /// With one more guard, in place of the outermost if there is no room.
+    pub fn inside(mut self, line: usize) -> Self {
+        if !self.guards().any(|guard| guard == line) {
+            self.guards.rotate_left(1);
+            self.guards[3] = u32::try_from(line).ok();
+        }
+        self
+    }
+
+    pub fn guards(self) -> impl Iterator<Item = usize> {
+        self.guards.into_iter().flatten().map(|line| line as usize)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -24,8 +24,7 @@ pub struct Analysis {
 pub struct Edited {
     path: RepoPath,
     old: Outline,
-    /// Of its last text without a syntax error.
-    sound: Outline,
+    last: Outline,
 }
 
 impl Analysis {
@@ -91,13 +90,12 @@ impl Project {
         let slot = || self.last_edited.lock().unwrap_or_else(PoisonError::into_inner);
         let last =
             slot().take().filter(|it| it.path == change.path && *it.old.source() == change.old);
-        let Edited { path, old, sound } = last.unwrap_or_else(|| {
+        let Edited { path, old, last } = last.unwrap_or_else(|| {
             let old = Outline::of(&change.old_path, &change.old);
-            Edited { path: change.path.clone(), sound: old.clone(), old }
+            Edited { path: change.path.clone(), last: old.clone(), old }
         });
-        let new = sound.after_edit(&path, &change.new);
-        let sound = if new.error_count() == 0 { new.clone() } else { sound };
-        *slot() = Some(Edited { path, old: old.clone(), sound });
+        let new = last.after_edit(&path, &change.new);
+        *slot() = Some(Edited { path, old: old.clone(), last: new.clone() });
         Analysis::of(change, [old, new])
     }
 }

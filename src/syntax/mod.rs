@@ -1,6 +1,9 @@
 //! What a grammar knows about a file: its symbols, its errors and its text without layout.
 
+mod breakage;
+mod data_format;
 mod declaration;
+mod indentation;
 mod language;
 mod parse;
 mod regions;
@@ -14,11 +17,14 @@ use std::sync::{Arc, OnceLock};
 
 use tree_sitter::Tree;
 
-use crate::text::{Lines, RepoPath, Source};
+use crate::text::{Digest, Lines, RepoPath, Source};
+use data_format::DataFormat;
 pub use language::Language;
-use regions::{Region, Regions};
-pub use symbols::Symbol;
+use parse::Parsed;
+use regions::Region;
+pub use symbols::{Enclosure, Symbol};
 pub use tokens::Token;
+use tokens::TokenList;
 pub use walk::{text, walk};
 
 /// One parse of one text. Cheap to clone.
@@ -28,55 +34,67 @@ pub struct Outline(Arc<OutlineParts>);
 struct OutlineParts {
     source: Source,
     language: Option<Language>,
-    tree: Option<Tree>,
+    data_format: Option<DataFormat>,
+    parsed: Option<Parsed>,
     symbols: Vec<Symbol>,
-    errors: Vec<Lines>,
-    regions: OnceLock<Regions>,
-    tokens: OnceLock<Vec<Token>>,
+    tokens: OnceLock<TokenList>,
+    own_digests: OnceLock<Vec<Digest>>,
 }
 
 impl Outline {
     /// Never fails: without a grammar, or past the parser's limits, there are no symbols.
     pub fn of(path: &RepoPath, source: &Source) -> Self {
-        Self::parsed(Language::detect(path, source), source, None)
+        Self::parsed(path, source, None)
     }
 
     /// As [`Self::of`], and far quicker for a text that is much like this one.
     ///
     /// How the parser recovers from an error in `source` may depend on this text.
     pub fn after_edit(&self, path: &RepoPath, source: &Source) -> Self {
-        let language = Language::detect(path, source);
-        Self::parsed(language, source, self.reusable().filter(|_| language == self.language()))
+        Self::parsed(path, source, Some(self))
     }
 
     /// Whether `edited`, a changed copy of this text, has more syntax errors.
     pub fn is_broken_by(&self, edited: &Source) -> bool {
-        let parsed = self.language().and_then(|it| parse::parse(it, edited, self.reusable()));
-        parsed.is_some_and(|it| it.errors.len() > self.error_count())
+        if let Some(format) = self.0.data_format {
+            return format.is_broken(self.source().as_str(), edited.as_str());
+        }
+        breakage::is_broken_by(self, edited)
     }
 
-    /// A tree with errors may lack lines of its text.
     fn reusable(&self) -> Option<(&Source, &Tree)> {
-        self.tree().filter(|_| self.errors().is_empty()).map(|tree| (&self.0.source, tree))
+        self.0.parsed.as_ref().map(|parsed| (&self.0.source, &parsed.unrepaired))
     }
 
-    fn parsed(
-        language: Option<Language>,
-        source: &Source,
-        earlier: Option<(&Source, &Tree)>,
-    ) -> Self {
-        let parsed = language.and_then(|language| parse::parse(language, source, earlier));
-        let (tree, errors) = parsed.map(|parsed| (parsed.tree, parsed.errors)).unzip();
-        let symbols = language.zip(tree.as_ref()).map(|(it, tree)| symbols::of(it, tree, source));
+    fn parsed(path: &RepoPath, source: &Source, earlier: Option<&Self>) -> Self {
+        let language = Language::detect(path, source);
+        let earlier = earlier.filter(|earlier| earlier.language() == language);
+        let parsed = language
+            .and_then(|language| parse::parse(language, source, earlier.and_then(Self::reusable)));
+        let (mut symbols, mut tokens) = (Vec::new(), OnceLock::new());
+        if let (Some(language), Some(Parsed { tree, .. })) = (language, &parsed) {
+            // Errors can hide a symbol from the parser, in a body whose own text is sound.
+            let searched = earlier.filter(|earlier| earlier.damage() <= damage(parsed.as_ref()));
+            let searched = searched.map(|earlier| (earlier.source(), earlier.symbols()));
+            symbols = symbols::of(language, tree, source, searched);
+            if let Some(earlier) = earlier.and_then(|earlier| earlier.0.tokens.get()) {
+                tokens = tokens::of(language, tree, source, Some(earlier)).into();
+            }
+        }
         Self(Arc::new(OutlineParts {
             source: source.clone(),
             language,
-            tree,
-            symbols: symbols.unwrap_or_default(),
-            errors: errors.unwrap_or_default(),
-            regions: OnceLock::new(),
-            tokens: OnceLock::new(),
+            data_format: DataFormat::of(path),
+            parsed,
+            symbols,
+            tokens,
+            own_digests: OnceLock::new(),
         }))
+    }
+
+    /// How many lines its errors cover.
+    pub fn damage(&self) -> usize {
+        damage(self.0.parsed.as_ref())
     }
 
     pub fn source(&self) -> &Source {
@@ -89,7 +107,7 @@ impl Outline {
 
     /// Lines that leave a bracket or quote open may be missing from it; [`Self::errors`] has them.
     pub fn tree(&self) -> Option<&Tree> {
-        self.0.tree.as_ref()
+        self.0.parsed.as_ref().map(|parsed| &parsed.tree)
     }
 
     /// In file order, each before those it holds.
@@ -107,7 +125,7 @@ impl Outline {
 
     /// The lines of each syntax error, by first line.
     pub fn errors(&self) -> &[Lines] {
-        &self.0.errors
+        self.0.parsed.as_ref().map_or(&[], |parsed| &parsed.errors)
     }
 
     pub fn error_count(&self) -> usize {
@@ -124,13 +142,21 @@ impl Outline {
     }
 
     fn region(&self, offset: usize) -> Region {
-        let regions = self.tree().map(|tree| self.0.regions.get_or_init(|| Regions::of(tree)));
-        regions.map_or(Region::Code, |regions| regions.at(offset))
+        self.tree().map_or(Region::Code, |tree| regions::at(tree, offset))
     }
 
     /// The text without its layout. `None` without a tree: see [`Token::of_plain_text`].
     pub fn tokens(&self) -> Option<&[Token]> {
         let (language, tree) = self.language().zip(self.tree())?;
-        Some(self.0.tokens.get_or_init(|| tokens::of(language, tree, &self.0.source)))
+        Some(&self.0.tokens.get_or_init(|| tokens::of(language, tree, &self.0.source, None)).tokens)
     }
+
+    /// The hashes of the top level and of each symbol, which `hash` makes at the first call.
+    pub fn own_digests(&self, hash: impl FnOnce() -> Vec<Digest>) -> &[Digest] {
+        self.0.own_digests.get_or_init(hash)
+    }
+}
+
+fn damage(parsed: Option<&Parsed>) -> usize {
+    parsed.map_or(0, |parsed| parsed.errors.iter().map(|lines| lines.len()).sum())
 }

@@ -11,7 +11,7 @@ use tree_sitter::{InputEdit, Node, ParseOptions, ParseState, Parser, Point, Tree
 use super::Language;
 use super::regions::{is_comment, is_string};
 use super::walk::{kind_above, walk};
-use crate::text::{Lines, Source};
+use crate::text::{Lines, Source, Span, diff};
 
 const MAX_BYTES: usize = 4 << 20;
 /// Far above any honest parse, since running out changes how a file is cut into units.
@@ -21,6 +21,8 @@ const MAX_REPAIRS: usize = 2;
 pub struct Parsed {
     pub tree: Tree,
     pub errors: Vec<Lines>,
+    /// Of the text with no line blanked, for the next parse to start from.
+    pub unrepaired: Tree,
 }
 
 /// `earlier` is another text with its tree, whose parts are used again where the texts agree.
@@ -35,15 +37,22 @@ pub fn parse(
     let deadline = Instant::now() + TIME_LIMIT;
     let mut parser = Parser::new();
     parser.set_language(&language.grammar()).ok()?;
+    let text = source.as_str().as_bytes();
+    let earlier = earlier.map(|earlier| edited(earlier, source));
+    let unrepaired = parse_until(&mut parser, text, earlier.as_ref(), deadline)?;
+    let parsed =
+        |tree: Tree| Parsed { errors: errors(&tree, source), tree, unrepaired: unrepaired.clone() };
     let mut attempt = |blanked: &[Lines]| {
-        let text = without(source, blanked);
-        let earlier = earlier.map(|earlier| edited(earlier, source, &text));
-        let tree = parse_until(&mut parser, &text, earlier.as_ref(), deadline)?;
-        Some(Parsed { errors: errors(&tree, source), tree })
+        let mut tree = unrepaired.clone();
+        for &lines in blanked {
+            let span = source.span_of(lines);
+            tree.edit(&input_edit((source, span.clone()), (source, span)));
+        }
+        parse_until(&mut parser, &without(source, blanked), Some(&tree), deadline).map(parsed)
     };
     let damage = |parsed: &Parsed| parsed.errors.iter().map(|lines| lines.len()).sum::<usize>();
 
-    let mut best = attempt(&[])?;
+    let mut best = parsed(unrepaired.clone());
     let mut blanked = Vec::new();
     while !best.errors.is_empty() && blanked.len() < MAX_REPAIRS {
         let suspects = [open_quote, unmatched_bracket].map(|find| find(&best.tree, source));
@@ -82,27 +91,38 @@ fn parse_until(
     )
 }
 
-/// The tree of `old`, told of the one edit that gives `text`. That has the lines of `new`.
-fn edited((old, tree): (&Source, &Tree), new: &Source, text: &[u8]) -> Tree {
-    let before = old.as_str().as_bytes();
-    let start = before.iter().zip(text).take_while(|(a, b)| a == b).count();
-    let tails = before[start..].iter().rev().zip(text[start..].iter().rev());
-    let tail = tails.take_while(|(a, b)| a == b).count();
+/// The tree of `old`, told of the one edit that gives `new`.
+fn edited((old, tree): (&Source, &Tree), new: &Source) -> Tree {
+    let (removed, added) = diff::changed_spans(old.as_str(), new.as_str());
+    let mut tree = tree.clone();
+    tree.edit(&input_edit((old, removed), (new, added)));
+    tree
+}
+
+fn input_edit((old, removed): (&Source, Span), (new, added): (&Source, Span)) -> InputEdit {
     let point = |source: &Source, at: usize| {
         let row = source.line_of(at);
         Point::new(row, at - source.line_start(row))
     };
-    let (old_end, new_end) = (before.len() - tail, text.len() - tail);
-    let mut tree = tree.clone();
-    tree.edit(&InputEdit {
-        start_byte: start,
-        old_end_byte: old_end,
-        new_end_byte: new_end,
-        start_position: point(old, start),
-        old_end_position: point(old, old_end),
-        new_end_position: point(new, new_end),
-    });
-    tree
+    InputEdit {
+        start_byte: removed.start,
+        old_end_byte: removed.end,
+        new_end_byte: added.end,
+        start_position: point(old, removed.start),
+        old_end_position: point(old, removed.end),
+        new_end_position: point(new, added.end),
+    }
+}
+
+/// A declaration without errors that starts and ends at the margin holds no stray bracket or quote.
+fn is_self_contained(node: Node<'_>, source: &Source) -> bool {
+    if node.has_error() || node.start_position().column > 0 {
+        return false;
+    }
+    let end = node.end_position();
+    let last_line = source.line(end.row);
+    end.column == 0
+        || end.column >= last_line.trim_end().len() && !last_line.starts_with([' ', '\t'])
 }
 
 fn without(source: &Source, blanked: &[Lines]) -> Vec<u8> {
@@ -136,7 +156,7 @@ fn errors(tree: &Tree, source: &Source) -> Vec<Lines> {
 fn open_quote(tree: &Tree, source: &Source) -> Option<Lines> {
     let mut found = None;
     walk(tree, |node, ancestors| {
-        if found.is_some() || is_comment(node) {
+        if found.is_some() || is_comment(node) || is_self_contained(node, source) {
             return false;
         }
         let is_quote = matches!(node.kind(), "\"" | "'" | "`" | "string_start");
@@ -175,7 +195,7 @@ fn unmatched_bracket(tree: &Tree, source: &Source) -> Option<Lines> {
             _ => None,
         };
         brackets.extend(shape.map(|(shape, opens)| (shape, opens, node.start_byte())));
-        !is_string(node)
+        !is_string(node) && !is_self_contained(node, source)
     });
     let mut surplus = [0isize; 3];
     for &(shape, opens, _) in &brackets {

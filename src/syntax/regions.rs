@@ -2,8 +2,6 @@
 
 use tree_sitter::{Node, Tree};
 
-use super::walk::walk;
-
 pub fn is_comment(node: Node<'_>) -> bool {
     matches!(node.kind(), "comment" | "line_comment" | "block_comment" | "html_comment")
 }
@@ -44,38 +42,22 @@ pub enum Region {
     String,
 }
 
-/// The offset at which each region starts.
-pub struct Regions(Vec<(usize, Region)>);
-
-impl Regions {
-    pub fn of(tree: &Tree) -> Self {
-        let mut starts = Vec::new();
-        // The regions around the walk's position, by their ends.
-        let mut open: Vec<(usize, Region)> = Vec::new();
-        let close = |open: &mut Vec<(usize, Region)>, starts: &mut Vec<_>, at: usize| {
-            while let Some((end, _)) = open.pop_if(|(end, _)| *end <= at) {
-                starts.push((end, open.last().map_or(Region::Code, |&(_, outer)| outer)));
-            }
+/// The innermost region around an offset.
+pub fn at(tree: &Tree, offset: usize) -> Region {
+    let mut region = Region::Code;
+    let mut cursor = tree.walk();
+    while cursor.goto_first_child_for_byte(offset).is_some() {
+        let node = cursor.node();
+        if !node.byte_range().contains(&offset) {
+            break;
+        }
+        region = match node.kind() {
+            "interpolation" | "template_substitution" | "command_substitution" => Region::Code,
+            "jsx_text" | "text" => Region::String,
+            _ if is_string(node) => Region::String,
+            _ if is_comment(node) => Region::Comment,
+            _ => region,
         };
-        walk(tree, |node, _| {
-            close(&mut open, &mut starts, node.start_byte());
-            let region = match node.kind() {
-                "interpolation" | "template_substitution" | "command_substitution" => Region::Code,
-                "jsx_text" | "text" => Region::String,
-                _ if is_string(node) => Region::String,
-                _ if is_comment(node) => Region::Comment,
-                _ => return true,
-            };
-            starts.push((node.start_byte(), region));
-            open.push((node.end_byte(), region));
-            true
-        });
-        close(&mut open, &mut starts, usize::MAX);
-        Self(starts)
     }
-
-    pub fn at(&self, offset: usize) -> Region {
-        let before = &self.0[..self.0.partition_point(|&(at, _)| at <= offset)];
-        before.last().map_or(Region::Code, |&(_, region)| region)
-    }
+    region
 }

@@ -1,11 +1,14 @@
 //! Finds a file's symbols and the text that belongs to each.
 
+use std::collections::HashMap;
+
 use tree_sitter::{Node, Tree};
 
 use super::regions::{is_comment, is_string};
-use super::walk::walk;
+use super::walk::{text, walk};
 use super::{Language, declaration};
 use crate::finding::UnitKind;
+use crate::text::quote::skeleton;
 use crate::text::{Lines, Source, Span};
 
 /// Deeper symbols count as part of the one around them, which bounds the length of names.
@@ -25,20 +28,44 @@ pub struct Symbol {
     pub span: Span,
     /// The declaration up to its body, on one line.
     pub signature: String,
+    /// Empty, and at its end, if it has none.
+    pub body: Span,
+    /// What stands around it inside its parent, outermost first: an `if`, a `try`, a call.
+    pub enclosures: Vec<Enclosure>,
     /// How many symbols hold it.
     pub depth: usize,
     /// The index of the symbol that holds it.
     pub parent: Option<usize>,
 }
 
-pub fn of(language: Language, tree: &Tree, source: &Source) -> Vec<Symbol> {
+/// A construct that decides whether, or for whom, the symbols inside it are defined.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Enclosure {
+    pub line: usize,
+    /// Its kind and its condition or name, without layout.
+    pub label: String,
+}
+
+/// `earlier` is another version of the text with its symbols. A body that held none there is not
+/// searched again.
+pub fn of(
+    language: Language,
+    tree: &Tree,
+    source: &Source,
+    earlier: Option<(&Source, &[Symbol])>,
+) -> Vec<Symbol> {
+    let plain_bodies =
+        earlier.map(|(source, symbols)| plain_bodies(source, symbols)).unwrap_or_default();
+    // How many ancestors the node of each symbol has.
+    let mut depths: Vec<usize> = Vec::new();
+    let mut skipped = 0..0;
     let mut symbols: Vec<Symbol> = Vec::new();
     let mut open: Vec<usize> = Vec::new();
     // For each level of the walk: where the current node's preamble starts, and the run of
     // comments and attributes that would be the next one's.
     let mut levels: Vec<(usize, Option<Span>)> = Vec::new();
     walk(tree, |node, ancestors| {
-        if !node.is_named() {
+        if !node.is_named() || node.byte_range() == skipped {
             return false;
         }
         // Python and Ruby leave the comments above a body's first statement outside the body.
@@ -75,9 +102,21 @@ pub fn of(language: Language, tree: &Tree, source: &Source) -> Vec<Symbol> {
             Some(body) => header.get(..body.start_byte() - node.start_byte()),
             None => header.lines().next(),
         };
+        let body = declared.body.map_or(span.end..span.end, |body| body.byte_range());
+        let name = path.join(".");
+        if plain_bodies.get(name.as_str()).copied() == source.as_str().get(body.clone()) {
+            skipped = body.clone();
+        }
+        let around = &ancestors[parent.map_or(0, |parent| depths[parent] + 1).min(level)..level];
+        let inside = parent.map_or(0, |parent| symbols[parent].body.start);
+        let enclosures = around.iter().filter(|outer| outer.start_byte() >= inside);
+        let enclosures = enclosures.filter_map(|outer| enclosure(*outer, node, source)).collect();
+        depths.push(ancestors.len());
         open.push(symbols.len());
         symbols.push(Symbol {
-            name: path.join("."),
+            name,
+            body,
+            enclosures,
             short_name,
             kind: declared.kind,
             lines: source.lines_of(&span),
@@ -89,6 +128,54 @@ pub fn of(language: Language, tree: &Tree, source: &Source) -> Vec<Symbol> {
         true
     });
     symbols
+}
+
+/// By name, the text of each body that holds no symbol.
+fn plain_bodies<'a>(source: &'a Source, symbols: &'a [Symbol]) -> HashMap<&'a str, &'a str> {
+    let mut bodies = HashMap::new();
+    for (index, symbol) in symbols.iter().enumerate() {
+        let has_child = symbols.get(index + 1).is_some_and(|next| next.parent == Some(index));
+        if !has_child
+            && symbol.depth + 1 < MAX_DEPTH
+            && let Some(body) = source.as_str().get(symbol.body.clone())
+        {
+            bodies.insert(symbol.name.as_str(), body);
+        }
+    }
+    bodies
+}
+
+/// `None` for a node that only groups what it holds. The preprocessor's conditions are left out
+/// too: a tree with errors loses them, so they are read from the text.
+fn enclosure(outer: Node<'_>, symbol: Node<'_>, source: &Source) -> Option<Enclosure> {
+    let kind = outer.kind();
+    let only_groups = matches!(kind, "ERROR" | "program" | "module" | "source_file" | "then")
+        || matches!(kind, "translation_unit" | "compilation_unit" | "body_statement" | "arguments")
+        || matches!(
+            kind,
+            "parenthesized_expression" | "expression_statement" | "compound_statement"
+        )
+        || kind.starts_with("preproc_")
+        || ["block", "_body", "_list", "declaration", "declarations"]
+            .iter()
+            .any(|end| kind.ends_with(end));
+    if only_groups {
+        return None;
+    }
+    let mut label = kind.to_owned();
+    for field in ["condition", "name", "key", "left", "method", "function", "value"] {
+        let part =
+            outer.child_by_field_name(field).filter(|part| part.end_byte() <= symbol.start_byte());
+        if let Some(part) = part {
+            // A long callee is a chain of calls, in which someone may be typing.
+            let is_chain = field == "function" && text(part, source.as_str()).contains('(');
+            if !is_chain {
+                label = format!("{kind} {}", skeleton(text(part, source.as_str())));
+            }
+            break;
+        }
+    }
+    Some(Enclosure { line: outer.start_position().row, label })
 }
 
 /// A node that only dresses the one declaration inside it: `export`, `const`, `template<T>`.

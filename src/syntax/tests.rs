@@ -27,6 +27,32 @@ fn each_language_gives_its_functions_by_qualified_name() {
     }
 }
 
+#[test]
+fn an_edit_that_python_or_a_data_reader_would_refuse_breaks_the_file() {
+    let others: String = (0..30).map(|n| format!("def g{n}():\n    return {n}\n\n")).collect();
+    let python = format!("{others}def f(x):\n    if x:\n        a()\n    b()\n\n{others}");
+    for (path, text, from, to, is_broken) in [
+        ("a.py", python.as_str(), "    b()", "      b()", true),
+        ("a.py", &python, "    b()", "          b()", true),
+        ("a.py", &python, "        a()", "    a()", true),
+        ("a.py", &python, "        a()", "        # a()", true),
+        ("a.py", &python, "    b()", "\tb()", true),
+        ("a.py", &python, "def f(x)", " def f(x)", true),
+        ("a.py", &python, "b()", "b(", true),
+        ("a.py", &python, "    b()", "        b()", false),
+        ("a.py", &python, "b()", "b(\n  ''':\n x''',  # why:\n)", false),
+        ("a.py", &python, "def f(x):\n", "    c()\ndef f(x):\n", false),
+        ("a.json", "{\"a\": 1}", "1", "1,", true),
+        ("a.json", "{\"a\": 1}", "1", "2", false),
+        ("a.json", "// note\n{\"a\": 1}", "1", "", true),
+        ("a.toml", "a = 1", "1", "", true),
+        ("a.yml", "a: [1]", "]", "", true),
+    ] {
+        let outline = Outline::of(&RepoPath::new(path).unwrap(), &Source::new(text));
+        assert_eq!(outline.is_broken_by(&Source::new(&text.replace(from, to))), is_broken, "{to}");
+    }
+}
+
 proptest::proptest! {
     #![proptest_config(crate::text::seeded(200))]
 
@@ -43,10 +69,12 @@ proptest::proptest! {
         let (path, mut edited) = (RepoPath::new(path).unwrap(), lines.clone());
         edited.splice(at.min(lines.len())..(at + removed).min(lines.len()), [added]);
         let [old, new] = [lines, edited].map(|it| Source::new(&it.iter().map(|n| pieces[*n]).collect::<String>()));
-        let (fresh, quick) = (Outline::of(&path, &new), Outline::of(&path, &old).after_edit(&path, &new));
+        let earlier = Outline::of(&path, &old);
+        assert!(earlier.tokens().is_some());
+        let (fresh, quick) = (Outline::of(&path, &new), earlier.after_edit(&path, &new));
         assert_eq!(fresh.error_count() == 0, quick.error_count() == 0);
         if fresh.error_count() == 0 {
-            let words = |it: &Outline| it.tokens().unwrap().iter().map(|it| it.text(&new).to_string()).collect::<Vec<_>>();
+            let words = |it: &Outline| it.tokens().unwrap().iter().map(|it| (it.text(&new).to_string(), it.line, it.starts_statement)).collect::<Vec<_>>();
             assert_eq!((fresh.symbols(), words(&fresh)), (quick.symbols(), words(&quick)));
         }
     }

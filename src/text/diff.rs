@@ -2,7 +2,7 @@
 
 use git2::{DiffOptions, Patch};
 
-use super::Lines;
+use super::{Lines, Span};
 
 /// Lines of the old text that became lines of the new. One side may be empty, and then marks a place.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,6 +24,30 @@ pub fn hunks(old: &str, new: &str) -> Vec<Hunk> {
             new: Lines::new(0, new.lines().count()),
         }]
     })
+}
+
+/// The least span of each text that holds all their differences.
+pub fn changed_spans(old: &str, new: &str) -> (Span, Span) {
+    // Comparing slices is far quicker than comparing their bytes one by one.
+    const STEP: usize = 256;
+    let (a, b) = (old.as_bytes(), new.as_bytes());
+    let most = a.len().min(b.len());
+    let mut head = 0;
+    for step in [STEP, 1] {
+        while head + step <= most && a[head..head + step] == b[head..head + step] {
+            head += step;
+        }
+    }
+    let head = old.floor_char_boundary(head);
+    let (mut old_end, mut new_end) = (a.len(), b.len());
+    for step in [STEP, 1] {
+        while head + step <= old_end.min(new_end)
+            && a[old_end - step..old_end] == b[new_end - step..new_end]
+        {
+            (old_end, new_end) = (old_end - step, new_end - step);
+        }
+    }
+    (head..old.ceil_char_boundary(old_end), head..new.ceil_char_boundary(new_end))
 }
 
 fn terminated(text: &str) -> std::borrow::Cow<'_, str> {

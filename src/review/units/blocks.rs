@@ -1,13 +1,15 @@
 //! Cuts an owner that is too large or scattered for one unit, and finds the blocks that changed.
 //!
 //! Whether a block starts at a line depends on that line and a few before it, never on a position,
-//! so an edit cannot move the cuts elsewhere. All ranges here count words.
+//! so an edit cannot move the cuts elsewhere. All ranges here count words, and a line
+//! is a statement, so that a formatter moves no cut.
 
 use std::collections::HashSet;
 use std::fmt::Write as _;
 use std::ops::Range;
 
 use super::owners::{self, Words};
+use super::statements::{self, is_comment, is_import, parts};
 use crate::text::diff;
 
 type Part = Range<usize>;
@@ -53,8 +55,8 @@ impl ChangedRun<'_> {
         if self.new.is_empty() {
             return parts(&self.old_cuts).map(|old| (old, 0..0)).collect();
         }
-        let old_lines = line_starts(self.old);
-        let edits = differences(self.old, &old_lines, self.new, &line_starts(self.new));
+        let old_lines = statements::starts(self.old);
+        let edits = differences(self.old, &old_lines, self.new, &statements::starts(self.new));
         let mut blocks = Vec::new();
         let mut old_start = 0;
         let mut add = |old: Part, new: Part| {
@@ -127,11 +129,15 @@ impl ChangedRun<'_> {
 
 /// The start of each block, and the end of the text.
 fn cuts(text: &Words<'_>) -> Vec<usize> {
-    let lines = line_starts(text);
+    let lines = statements::starts(text);
     let mut cuts = vec![0];
     let mut paragraph = 0;
     for (index, &at) in lines.iter().enumerate().skip(1) {
-        if text.get(at).is_none_or(|it| it.follows_symbol || it.line > text[at - 1].line + 1) {
+        // Some formatters put a blank line below the imports, so the cut must not wait for one.
+        let next = &text[at..lines.get(index + 1).map_or(at, |&end| end)];
+        let ends_imports =
+            is_import(&text[lines[index - 1]..at]) && !is_import(next) && !is_comment(next);
+        if ends_imports || text.get(at).is_none_or(|word| word.follows_gap) {
             cuts.extend(inner_cuts(text, &lines[paragraph..=index]));
             cuts.push(at);
             paragraph = index;
@@ -164,17 +170,6 @@ fn inner_cuts(text: &Words<'_>, lines: &[usize]) -> Vec<usize> {
     cuts
 }
 
-/// The first word of each line, and the end of the text.
-fn line_starts(text: &Words<'_>) -> Vec<usize> {
-    let is_start =
-        |&at: &usize| at == 0 || text.get(at).is_none_or(|it| it.line != text[at - 1].line);
-    (0..=text.len()).filter(is_start).collect()
-}
-
-fn parts(cuts: &[usize]) -> impl Iterator<Item = Part> {
-    cuts.windows(2).map(|pair| pair[0]..pair[1])
-}
-
 /// The cuts in a part, both of its ends included.
 fn slice_within<'a>(cuts: &'a [usize], part: &Part) -> &'a [usize] {
     &cuts[cuts.partition_point(|&it| it < part.start)..cuts.partition_point(|&it| it <= part.end)]
@@ -194,7 +189,7 @@ fn differences(
 ) -> Vec<(Part, Part)> {
     let listing = |text: &Words<'_>, cuts: &[usize]| {
         parts(cuts).fold(String::new(), |mut listing, part| {
-            let _ = writeln!(listing, "{}", owners::digest(&text[part]));
+            let _ = writeln!(listing, "{}", statements::quick_hash(&text[part]));
             listing
         })
     };

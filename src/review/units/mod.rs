@@ -2,20 +2,30 @@
 //!
 //! Every token has one owner: the innermost symbol around it, or the top level. Owners are paired
 //! between the two texts by name, so neither line numbers nor the way a diff slides can reach a
-//! key. A small owner is one unit; any other is cut into blocks.
+//! key. A small owner is one unit; any other is cut into blocks. A key also holds the unit's setting:
+//! whatever gives its position a meaning.
 
+mod block_setting;
 mod blocks;
+mod guards;
+mod load_order;
+#[cfg(test)]
+mod mutation_tests;
 mod owners;
 mod pairing;
+mod setting;
+mod statements;
 #[cfg(test)]
 mod tests;
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 use crate::finding::{Unit, UnitKind, UnitPosition};
 use crate::syntax::{Outline, Token};
 use crate::text::{Digest, Lines, RepoPath, Source};
 use owners::{Owner, Words};
+use setting::{Layout, OwnerSetting};
 
 /// One version of a file.
 #[derive(Clone, Copy)]
@@ -25,7 +35,7 @@ pub struct FileVersion<'a> {
     pub outline: &'a Outline,
 }
 
-/// The units of a change, in file order. Equal changes in two places have equal keys.
+/// The units of a change, in file order. No two have the same key.
 pub fn split(old: &FileVersion<'_>, new: &FileVersion<'_>) -> Vec<Unit> {
     if old.source == new.source {
         return Vec::new();
@@ -39,17 +49,52 @@ pub fn split(old: &FileVersion<'_>, new: &FileVersion<'_>) -> Vec<Unit> {
     let news = owners::of(new, &new_tokens, by_grammar);
     let pairs = pairing::pair(&olds, &news);
 
+    let (old_layout, new_layout) = (Layout::of(old, &olds), Layout::of(new, &news));
+    let settings = setting::of_owners(&old_layout, &new_layout, &pairs);
+
     let mut cutter = Cutter { old, new, units: Vec::new() };
-    for (index, owner) in news.iter().enumerate() {
-        cutter.compare(pairs.old_of[index].map(|it| &olds[it]), Some(owner), owner.lines.start);
+    for (index, (owner, setting)) in news.iter().zip(&settings).enumerate() {
+        let old_owner = pairs.old_of[index].map(|old_index| &olds[old_index]);
+        let first = cutter.units.len();
+        if old_owner.map(|old_owner| old_owner.digest) != Some(owner.digest) {
+            cutter.compare(
+                old_owner,
+                Some(owner),
+                owner.lines.start,
+                (&new_layout, index),
+                setting,
+            );
+        }
+        if let Some(old_owner) = old_owner.filter(|_| setting.position.is_moved) {
+            cutter.add_move(old_owner, owner, setting, first);
+        }
     }
-    for (index, owner) in olds.iter().enumerate().filter(|&(it, _)| pairs.new_of[it].is_none()) {
-        cutter.compare(Some(owner), None, pairs.place_of_deleted(index, &olds, &news));
+    for (index, owner) in
+        olds.iter().enumerate().filter(|&(index, _)| pairs.new_of[index].is_none())
+    {
+        let place = pairs.place_of_deleted(index, &olds, &news);
+        let setting =
+            OwnerSetting { position: UnitPosition::default(), ..old_layout.setting(index) };
+        cutter.compare(Some(owner), None, place, (&old_layout, index), &setting);
     }
     let mut units = cutter.units;
     hold_back_disturbed(&mut units, old, new);
     units.sort_by_key(|unit| (unit.new_lines.start, unit.new_lines.end, unit.old_lines.start));
+    number_copies(&mut units);
     units
+}
+
+/// A copy of reviewed code is a change of its own, so it must not find the first one's result.
+fn number_copies(units: &mut [Unit]) {
+    let mut copies: HashMap<Digest, usize> = HashMap::new();
+    for unit in units {
+        let count = copies.entry(unit.key).or_default();
+        if *count > 0 {
+            unit.setting = Digest::of([unit.setting.to_string(), format!("copy {count}")]);
+            unit.key = Digest::of([unit.key.to_string(), unit.setting.to_string()]);
+        }
+        *count += 1;
+    }
 }
 
 fn tokens<'a>(side: &FileVersion<'a>, by_grammar: bool) -> Cow<'a, [Token]> {
@@ -65,53 +110,93 @@ struct Cutter<'a> {
     units: Vec<Unit>,
 }
 
+/// Words, and the line that stands for them if there are none.
+type Piece<'a> = (&'a Words<'a>, usize);
+
 impl Cutter<'_> {
-    /// Adds the units of one owner. `place` is its line in the new text.
-    fn compare(&mut self, old: Option<&Owner<'_>>, new: Option<&Owner<'_>>, place: usize) {
-        let Some(owner) = new.or(old) else { return };
-        if old.map(|it| it.digest) == new.map(|it| it.digest) {
-            return;
-        }
-        let old_text = old.map_or(&[][..], |it| &it.words);
-        let new_text = new.map_or(&[][..], |it| &it.words);
-        let old_place = old.map_or(0, |it| it.lines.start);
+    /// Adds the units of an owner that changed. `place` is its line in the new text.
+    fn compare(
+        &mut self,
+        old: Option<&Owner<'_>>,
+        new: Option<&Owner<'_>>,
+        place: usize,
+        (layout, index): (&Layout<'_>, usize),
+        setting: &OwnerSetting,
+    ) {
+        let owner = &layout.owners[index];
+        let old_text = old.map_or(&[][..], |owner| &owner.words);
+        let new_text = new.map_or(&[][..], |owner| &owner.words);
+        let old_place = old.map_or(0, |owner| owner.lines.start);
         if old.into_iter().chain(new).all(Owner::is_one_piece) {
-            return self.push(owner, owner.kind, (old_text, old_place), (new_text, place));
+            return self.push(
+                owner.name,
+                owner.kind,
+                (old_text, old_place),
+                (new_text, place),
+                setting,
+            );
         }
-        for (old_part, new_part) in blocks::changed(old_text, new_text) {
-            let old_side =
+        let blocks = blocks::changed(old_text, new_text);
+        let mut labels = vec![Vec::new(); blocks.len()];
+        if new.is_some() && layout.is_ordered(index) {
+            let registered: Vec<_> =
+                layout.registered_in(index).iter().map(|&child| &layout.owners[child]).collect();
+            labels = block_setting::labels(old_text, new_text, &blocks, &registered);
+        }
+        for ((old_part, new_part), labels) in blocks.into_iter().zip(labels) {
+            let old_piece =
                 (&old_text[old_part.clone()], line_at(old_text, old_part.start, old_place));
-            let new_side = (&new_text[new_part.clone()], line_at(new_text, new_part.start, place));
+            let new_piece = (&new_text[new_part.clone()], line_at(new_text, new_part.start, place));
             // The `}` of a class that came or went: its header is the unit.
             let is_filler = |text: &Words<'_>| {
-                text.iter().all(|it| matches!(it.text.trim(), "" | "}" | ")" | ";" | "end"))
+                text.iter().all(|word| matches!(word.text.trim(), "" | "}" | ")" | ";" | "end"))
             };
             let is_whole_symbol = old.is_none() || new.is_none();
-            if !(is_whole_symbol && is_filler(old_side.0) && is_filler(new_side.0)) {
-                self.push(owner, UnitKind::Block, old_side, new_side);
+            if is_whole_symbol && is_filler(old_piece.0) && is_filler(new_piece.0) {
+                continue;
             }
+            let labels = [setting.labels.clone(), labels].concat();
+            self.push(
+                owner.name,
+                UnitKind::Block,
+                old_piece,
+                new_piece,
+                &OwnerSetting { labels, ..*setting },
+            );
+        }
+    }
+
+    /// Adds its header as a unit, unless one of the units from `first` on already shows the move.
+    fn add_move(&mut self, old: &Owner<'_>, new: &Owner<'_>, setting: &OwnerSetting, first: usize) {
+        if self.units[first..].iter().all(Unit::is_deletion) {
+            let (old_piece, new_piece) =
+                ((old.header(), old.lines.start), (new.header(), new.lines.start));
+            self.push(new.name, UnitKind::Block, old_piece, new_piece, setting);
         }
     }
 
     fn push(
         &mut self,
-        owner: &Owner<'_>,
+        name: &str,
         kind: UnitKind,
-        old: (&Words<'_>, usize),
-        new: (&Words<'_>, usize),
+        old: Piece<'_>,
+        new: Piece<'_>,
+        setting: &OwnerSetting,
     ) {
-        let lines = |(text, place): (&Words<'_>, usize)| {
-            owners::lines(text).unwrap_or(Lines::new(place, place))
-        };
+        let lines =
+            |(text, place): Piece<'_>| owners::lines(text).unwrap_or(Lines::new(place, place));
         let (old_lines, new_lines) = (lines(old), lines(new));
-        let texts = [old.0, new.0].map(|text| owners::digest(text).to_string());
+        let text = owners::digest(new.0);
+        let mut parts = vec![name.to_owned(), owners::digest(old.0).to_string(), text.to_string()];
+        let digest = (!setting.labels.is_empty()).then(|| Digest::of(&setting.labels));
+        parts.extend(digest.map(String::from));
         self.units.push(Unit {
-            key: Digest::of([owner.name, &texts[0], &texts[1]]),
-            setting: Digest::default(),
-            text: owners::digest(new.0),
-            position: UnitPosition::default(),
+            key: Digest::of(parts),
+            setting: digest.unwrap_or_default(),
+            text,
+            position: setting.position,
             path: self.new.path.clone(),
-            name: owner.name.to_owned(),
+            name: name.to_owned(),
             kind,
             new: self.new.source.clone(),
             old: self.old.source.clone(),
@@ -141,10 +226,7 @@ fn errors_in(side: &FileVersion<'_>, lines: Lines) -> usize {
 /// Marks the units that only look changed or deleted, because new errors hid their symbol from
 /// the parser: their text still stands, word for word, on the other side.
 fn hold_back_disturbed(units: &mut [Unit], old: &FileVersion<'_>, new: &FileVersion<'_>) {
-    let damage = |side: &FileVersion<'_>| {
-        side.outline.errors().iter().map(|lines| lines.len()).sum::<usize>()
-    };
-    if damage(new) <= damage(old) {
+    if new.outline.damage() <= old.outline.damage() {
         return;
     }
     let hunks = crate::text::diff::hunks(old.source.as_str(), new.source.as_str());

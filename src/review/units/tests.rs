@@ -1,8 +1,10 @@
+use std::collections::BTreeSet;
+
 use proptest::prelude::*;
 
 use super::*;
 
-fn units(path: &str, old: &str, new: &str) -> Vec<Unit> {
+pub fn units(path: &str, old: &str, new: &str) -> Vec<Unit> {
     let (path, texts) = (RepoPath::new(path).unwrap(), [old, new].map(Source::new));
     let outlines = texts.each_ref().map(|text| Outline::of(&path, text));
     let side = |index: usize| FileVersion {
@@ -11,6 +13,175 @@ fn units(path: &str, old: &str, new: &str) -> Vec<Unit> {
         outline: &outlines[index],
     };
     split(&side(0), &side(1))
+}
+
+pub fn keys(path: &str, old: &str, new: &str) -> BTreeSet<Digest> {
+    units(path, old, new).iter().map(|unit| unit.key).collect()
+}
+
+/// Each case is a path, and two texts with ` ==> ` between them.
+fn cases(
+    list: &'static [(&str, &str)],
+) -> impl Iterator<Item = (&'static str, &'static str, &'static str)> {
+    list.iter().map(|(path, texts)| {
+        let (old, new) = texts.split_once(" ==> ").unwrap();
+        (*path, old, new)
+    })
+}
+
+#[test]
+fn a_move_with_a_meaning_is_a_unit_in_the_base_and_on_a_branch() {
+    for (path, old, new) in cases(&[
+        (
+            "a.rb",
+            "class A\n  def a; end\n  private\n  def b; end\nend\n ==> class A\n  def a; end\n  def b; end\n  private\nend\n",
+        ),
+        (
+            "a.rb",
+            "class A\n  def a; end\n  alias b a\nend\n ==> class A\n  alias b a\n  def a; end\nend\n",
+        ),
+        (
+            "a.rb",
+            "class A\n  def a; end\n  class << self\n  end\nend\n ==> class A\n  class << self\n    def a; end\n  end\nend\n",
+        ),
+        ("a.c", "int f() {}\n#ifdef DEBUG\n#endif\n ==> #ifdef DEBUG\nint f() {}\n#endif\n"),
+        ("a.c", "#if A\nint f() {}\n#else\n#endif\n ==> #if A\n#else\nint f() {}\n#endif\n"),
+        (
+            "a.c",
+            "#define free(p) 0\nint f() { free(p); }\n ==> int f() { free(p); }\n#define free(p) 0\n",
+        ),
+        (
+            "a.cpp",
+            "class A {\npublic:\n  void f() {}\nprivate:\n};\n ==> class A {\npublic:\nprivate:\n  void f() {}\n};\n",
+        ),
+        (
+            "a.cpp",
+            "namespace a {\nvoid f() {}\n}\nnamespace b {\n}\n ==> namespace a {\n}\nnamespace b {\nvoid f() {}\n}\n",
+        ),
+        ("a.cpp", "namespace {\n}\nvoid f() {}\n ==> namespace {\nvoid f() {}\n}\n"),
+        (
+            "a.php",
+            "<?php\nnamespace A;\nfunction f() {}\nnamespace B;\n ==> <?php\nnamespace A;\nnamespace B;\nfunction f() {}\n",
+        ),
+        (
+            "a.rs",
+            "impl A for T {\n  fn f() {}\n}\nimpl B for T {\n}\n ==> impl A for T {\n}\nimpl B for T {\n  fn f() {}\n}\n",
+        ),
+        (
+            "a.go",
+            "package a\nfunc init() { a() }\nfunc init() { b() }\n ==> package a\nfunc init() { b() }\nfunc init() { a() }\n",
+        ),
+        ("a.py", "def f(): 1\ndef f(): 2\n ==> def f(): 2\ndef f(): 1\n"),
+        ("a.py", "class A: pass\nclass B(A): pass\n ==> class B(A): pass\nclass A: pass\n"),
+        ("a.py", "def g(): 1\ndef f(): g()\nf()\n ==> def f(): g()\nf()\ndef g(): 1\n"),
+        ("a.py", "N = 1\ndef f(a=N): 1\n ==> def f(a=N): 1\nN = 1\n"),
+        (
+            "a.py",
+            "@app.get('/me')\ndef a(): 1\n@app.get('/{id}')\ndef b(): 1\n ==> @app.get('/{id}')\ndef b(): 1\n@app.get('/me')\ndef a(): 1\n",
+        ),
+        (
+            "a.py",
+            "app.use(x)\n@app.get('/')\ndef a(): 1\n ==> @app.get('/')\ndef a(): 1\napp.use(x)\n",
+        ),
+        ("a.js", "const f = () => 1;\nf();\n ==> f();\nconst f = () => 1;\n"),
+        (
+            "a.js",
+            "app.use(requireLogin);\n\napp.get('/', h);\n ==> app.get('/', h);\n\napp.use(requireLogin);\n",
+        ),
+        (
+            "a.ts",
+            "class A {\n  @Get('me') a() {}\n  @Get(':id') b() {}\n}\n ==> class A {\n  @Get(':id') b() {}\n  @Get('me') a() {}\n}\n",
+        ),
+        ("a.sh", "f() { :; }\nf\n ==> f\nf() { :; }\n"),
+    ]) {
+        assert!(!units(path, old, new).is_empty(), "{new}");
+        assert!(!keys(path, "", new).is_subset(&keys(path, "", old)), "in a new file: {new}");
+    }
+}
+
+#[test]
+fn added_middleware_that_moves_below_a_route_is_unreviewed() {
+    let (first, route, login) =
+        ("start();\n\n", "app.get('/', h);\n\n", "app.use(requireLogin);\n\n");
+    let base = [first, route].concat();
+    let above = keys("a.js", &base, &[first, login, route].concat());
+    assert!(keys("a.js", &base, &[first, route, login].concat()).is_disjoint(&above));
+    assert!(
+        keys("a.js", &base, &["more();\n\n", first, login, route].concat()).is_superset(&above)
+    );
+}
+
+#[test]
+fn a_move_is_as_small_as_a_header_and_names_both_guards() {
+    let body = "  def b\n    1\n    2\n  end\n";
+    let old = format!("class A\n  public\n  private\n{body}end\n");
+    let [unit] = &units("a.rb", &old, &format!("class A\n  public\n{body}  private\nend\n"))[..]
+    else {
+        panic!()
+    };
+    assert_eq!((unit.new_text(), unit.position.is_moved), ("  def b\n", true));
+    assert_eq!(unit.position.before.guards().collect::<Vec<_>>(), [2]);
+    assert_eq!(unit.position.now.guards().collect::<Vec<_>>(), [1]);
+}
+
+#[test]
+fn what_has_no_meaning_is_free() {
+    for (path, old, new) in cases(&[
+        ("a.py", "def f(): g()\ndef g(): 1\nf()\n ==> def g(): 1\ndef f(): g()\nf()\n"),
+        ("a.js", "function f() {}\nf();\n ==> f();\nfunction f() {}\n"),
+        ("a.rs", "fn f() {}\nfn g() {}\n ==> fn g() {}\nfn f() {}\n"),
+        ("a.py", "x = f'{a[\"k\"]}' #note\n ==> x = f\"{a['k']}\"  # note\n"),
+        (
+            "a.py",
+            "assert a and b, 'c'\nx = a, b\n ==> assert (\n  a and b\n), (\n  'c'\n)\nx = (\n  a,\n  b,\n)\n",
+        ),
+        ("a.py", "def f():\n  ''' One.\n  '''\n ==> def f():\n    \"\"\"One.\"\"\"\n"),
+        ("a.js", "a();\n[b].map((x) => `${f('k')}`);\n ==> a()\n;[b].map(x => `${f(\"k\")}`)\n"),
+        (
+            "a.tsx",
+            "x = <p>a <b>b</b> c d</p>; ==> x = (\n<p>\n  a{' '}\n  <b>b</b> c\n  d\n</p>\n);",
+        ),
+        (
+            "a.rs",
+            "fn f() { match a { A => return b, } } ==> fn f() { match a { A => { return b; } } }",
+        ),
+        ("a.rb", "x = a-1 ==> x = a - 1"),
+    ]) {
+        assert!(units(path, old, new).is_empty(), "{new}");
+    }
+}
+
+#[test]
+fn space_and_punctuation_that_have_a_meaning_count() {
+    for (path, old, new) in cases(&[
+        ("a.rb", "g - 1 ==> g -1"),
+        ("a.rb", "g[1] ==> g [1]"),
+        ("a.rb", "g(1) + 2 ==> g (1) + 2"),
+        ("a.rb", "g * a ==> g *a"),
+        ("a.rb", "x = '#{a}' ==> x = \"#{a}\""),
+        ("a.tsx", "x = <p><b>a</b>b</p> ==> x = <p><b>a</b> b</p>"),
+        ("a.jsx", "x = <p><b>a</b> <i>b</i></p> ==> x = <p><b>a</b>\n<i>b</i></p>"),
+        ("a.jsx", "x = <p>{a} b</p> ==> x = <p>{a}\nb</p>"),
+        ("a.js", "x = `${a} ${b}` ==> x = `${a}${b}`"),
+        ("a.ts", "x = `a\n  ${b}` ==> x = `a\n${b}`"),
+        ("a.js", "f = () => ({ a }) ==> f = () => { a }"),
+        ("a.js", "x = (a + b) * c ==> x = a + b * c"),
+        ("a.js", "function f() { return a } ==> function f() { return\na }"),
+        ("a.js", "if (a); b() ==> if (a) b()"),
+        ("a.php", "<b><?= $a ?></b> x ==> <b><?= $a ?></b>x"),
+        ("a.php", "<?= $a ?> <?= $b ?> ==> <?= $a ?><?= $b ?>"),
+        ("a.php", "<?php f(); ==> \n<?php f();"),
+        ("a.php", "<?php f('$a'); ==> <?php f(\"$a\");"),
+        ("a.py", "x = (a,) ==> x = (a)"),
+        ("a.py", "f((a, b)) ==> f(a, b)"),
+        ("a.py", "x = r'\\n' ==> x = '\\n'"),
+        ("a.c", "#define F(x) x\n ==> #define F (x) x\n"),
+        ("a.go", "package a\nfunc f() { return g() } ==> package a\nfunc f() { return\ng() }"),
+        ("a.rs", "fn f() { g() } ==> fn f() { g(); }"),
+        ("a.sh", "a=b c ==> a= b c"),
+    ]) {
+        assert!(!units(path, old, new).is_empty(), "{new}");
+    }
 }
 
 #[test]
