@@ -40,7 +40,9 @@ impl View {
             Side::New => (&unit.new, &unit.new_lines),
             Side::Old => (&unit.old, &unit.old_lines),
         };
-        self.locate(finding.anchor.as_ref()?, text, text.span_of(*lines))
+        let Anchor { quote, place } = finding.anchor.as_ref()?;
+        let anchor = Anchor { quote: self.project().masks().unmask(quote), place: *place };
+        anchor.locate_loosely(text, text.span_of(*lines))
     }
 
     /// Anywhere in a file, under its present name.

@@ -11,7 +11,7 @@ use super::pairing::Pairs;
 use super::{FileVersion, guards, load_order, statements};
 use crate::finding::{Surroundings, Tie, UnitPosition};
 use crate::syntax::{Enclosure, Language};
-use crate::text::{Digest, diff};
+use crate::text::diff;
 
 /// The owners of one text, each with what it stands under and is tied to.
 pub struct Layout<'a> {
