@@ -7,6 +7,7 @@ mod indentation;
 mod language;
 mod parse;
 mod regions;
+mod stand_ins;
 mod symbols;
 #[cfg(test)]
 mod tests;
@@ -63,7 +64,7 @@ impl Outline {
     }
 
     fn reusable(&self) -> Option<(&Source, &Tree)> {
-        self.0.parsed.as_ref().map(|parsed| (&self.0.source, &parsed.unrepaired))
+        self.0.parsed.as_ref().map(|parsed| (&parsed.text, &parsed.unrepaired))
     }
 
     fn parsed(path: &RepoPath, source: &Source, earlier: Option<&Self>) -> Self {

@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 
 use tree_sitter::{InputEdit, Node, ParseOptions, ParseState, Parser, Point, Tree};
 
-use super::Language;
 use super::regions::{is_comment, is_string};
 use super::walk::{kind_above, walk};
+use super::{Language, stand_ins};
 use crate::text::{Lines, Source, Span, diff};
 
 const MAX_BYTES: usize = 4 << 20;
@@ -23,6 +23,8 @@ pub struct Parsed {
     pub errors: Vec<Lines>,
     /// Of the text with no line blanked, for the next parse to start from.
     pub unrepaired: Tree,
+    /// What the parser read, which may hold stand-ins.
+    pub text: Source,
 }
 
 /// `earlier` is another text with its tree, whose parts are used again where the texts agree.
@@ -34,14 +36,19 @@ pub fn parse(
     if source.as_str().len() > MAX_BYTES {
         return None;
     }
+    let source = &stand_ins::for_parser(language, source);
     let deadline = Instant::now() + TIME_LIMIT;
     let mut parser = Parser::new();
     parser.set_language(&language.grammar()).ok()?;
     let text = source.as_str().as_bytes();
     let earlier = earlier.map(|earlier| edited(earlier, source));
     let unrepaired = parse_until(&mut parser, text, earlier.as_ref(), deadline)?;
-    let parsed =
-        |tree: Tree| Parsed { errors: errors(&tree, source), tree, unrepaired: unrepaired.clone() };
+    let parsed = |tree: Tree| Parsed {
+        errors: errors(&tree, source),
+        tree,
+        text: source.clone(),
+        unrepaired: unrepaired.clone(),
+    };
     let mut attempt = |blanked: &[Lines]| {
         let mut tree = unrepaired.clone();
         for &lines in blanked {

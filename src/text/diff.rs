@@ -17,13 +17,30 @@ pub fn hunks(old: &str, new: &str) -> Vec<Hunk> {
     if old == new {
         return Vec::new();
     }
+    let (skipped, old, new) = without_far_ends(&old, &new);
+    let shift = |lines: Lines| Lines::new(lines.start + skipped, lines.end + skipped);
     // libgit2 fails only when out of memory; calling everything changed hides nothing.
-    git_hunks(&old, &new).unwrap_or_else(|_| {
+    let hunks = git_hunks(old, new).unwrap_or_else(|_| {
         vec![Hunk {
             old: Lines::new(0, old.lines().count()),
             new: Lines::new(0, new.lines().count()),
         }]
-    })
+    });
+    hunks.into_iter().map(|hunk| Hunk { old: shift(hunk.old), new: shift(hunk.new) }).collect()
+}
+
+/// The texts without the lines that lie far outside their differences, and how many went from the
+/// start. libgit2 hashes all that it is given, which in a large file costs more than the diff.
+fn without_far_ends<'a>(old: &'a str, new: &'a str) -> (usize, &'a str, &'a str) {
+    /// Leaves git room to slide a hunk to its best place.
+    const MARGIN_LINES: usize = 500;
+    let (removed, added) = changed_spans(old, new);
+    let above = old[..removed.start].rmatch_indices('\n').nth(MARGIN_LINES);
+    let start = above.map_or(0, |(at, _)| at + 1);
+    let below = old[removed.end..].match_indices('\n').nth(MARGIN_LINES);
+    let tail = below.map_or(old.len() - removed.end, |(at, _)| at + 1);
+    let skipped = old.as_bytes()[..start].iter().filter(|&&byte| byte == b'\n').count();
+    (skipped, &old[start..removed.end + tail], &new[start..added.end + tail])
 }
 
 /// The least span of each text that holds all their differences.
@@ -78,6 +95,17 @@ fn git_hunks(old: &str, new: &str) -> Result<Vec<Hunk>, git2::Error> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_change_far_from_both_ends_keeps_its_lines() {
+        let old: String = (0..3000).map(|n| format!("é{n}\n")).collect();
+        let new = old.replace("é1400\n", "è1400\nmore\n").replace("é1600\n", "");
+        assert_eq!(hunks(&old, &new), git_hunks(&old, &new).unwrap());
+        assert_eq!(
+            hunks(&old, &new)[0],
+            Hunk { old: Lines::one(1400), new: Lines::new(1400, 1402) }
+        );
+    }
 
     #[test]
     fn empty_sides_mark_the_place() {

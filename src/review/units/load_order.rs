@@ -20,8 +20,15 @@ pub fn ties(
     let Some(language) = version.outline.language() else { return ties };
     if matches!(language, Language::C | Language::Cpp) {
         let macros = macros(version);
+        // Every word of the file is tried, and few have the first letter and length of a macro.
+        let shape =
+            |name: &str| usize::from(name.bytes().next().unwrap_or(0)) * 64 + name.len() % 64;
+        let mut shapes = vec![false; 256 * 64];
+        for name in macros.keys() {
+            shapes[shape(name)] = true;
+        }
         for (index, owner) in owners.iter().enumerate().skip(1) {
-            let names = statements::code(&owner.words).filter(|word| is_name(word.text));
+            let names = statements::code(&owner.words).filter(|word| shapes[shape(word.text)]);
             ties[index].extend(bound_below(names, &macros, owner.lines.end));
         }
         return ties;

@@ -5,6 +5,7 @@ use std::hash::Hash;
 
 use super::owners::{self, Owner};
 use crate::finding::UnitKind;
+use crate::text::quote::skeleton;
 
 /// Where more symbols than this were replaced at one spot, none is taken for a rename.
 const MAX_RIVALS: usize = 12;
@@ -37,7 +38,7 @@ pub fn pair(olds: &[Owner<'_>], news: &[Owner<'_>]) -> Pairs {
         let new = candidates(news, depth, |parent| pairs.old_of[parent]);
         let is_type = |it: &Contender<'_>| it.owner.kind == UnitKind::Type;
         pairs.by(&old, &new, |it| Some((it.home?, it.owner.digest)));
-        pairs.by(&old, &new, |it| Some((it.home?, it.owner.signature)));
+        pairs.by(&old, &new, |it| Some((it.home?, skeleton(it.owner.signature))));
         pairs.by(&old, &new, |it| Some((it.owner.name, it.owner.digest)));
         pairs.by_likeness(&old, &new, |it, _| Some((it.home?, is_type(it))));
         pairs.by_likeness(&old, &new, |it, _| Some((it.owner.name, is_type(it))));

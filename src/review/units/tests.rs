@@ -145,6 +145,10 @@ fn what_has_no_meaning_is_free() {
             "a.rs",
             "fn f() { match a { A => return b, } } ==> fn f() { match a { A => { return b; } } }",
         ),
+        (
+            "a.ts",
+            "it('a', () => {\n  x = f<typeof import('x')>();\n  y;\n});\n ==> it('a', () => {\n  x = f<typeof import(\"x\")>()\n  y\n})\n",
+        ),
         ("a.rb", "x = a-1 ==> x = a - 1"),
     ]) {
         assert!(units(path, old, new).is_empty(), "{new}");

@@ -251,7 +251,9 @@ impl<'s> Writer<'s> {
                 self.done = span.end;
             } else {
                 self.begin(&span);
-                self.lines(span, |_| None);
+                // What a stand-in hid from the parser may hold a string.
+                let is_script = self.language.is_ecmascript();
+                self.lines(span, |word| is_script.then(|| word.replace('\'', "\"")));
             }
         }
     }
