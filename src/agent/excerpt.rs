@@ -156,9 +156,8 @@ mod tests {
         let secret = ["ghp", "_", "Zq8Lm2Xv7Rt4Kp9Wn3Yb6Hc1Jd5Fg0Ss7Ae2U"].concat();
         let filler = "x ".repeat(1000);
         for distance in (80..130).step_by(5) {
-            let line = |value: &str| {
-                format!("{filler}{} {}{value}\n", &secret[..40], "y".repeat(distance))
-            };
+            let line =
+                |value: &str| format!("{filler}{} {}{value}\n", secret, "y".repeat(distance));
             let text = shown(&line("1"), &line("2"));
             assert!(!text.contains(&secret[32..40]), "{text}");
         }

@@ -24,7 +24,7 @@ pub fn unchanged(line: &str) -> String {
     if line.len() <= MAX_LINE_BYTES {
         return line.to_owned();
     }
-    without(line, [MAX_LINE_BYTES / 2..line.len() - MARGIN])
+    without(line, Some(MAX_LINE_BYTES / 2..line.len() - MARGIN))
 }
 
 /// A line that was added or removed, beside the lines that stand for it on the other side.

@@ -4,12 +4,10 @@
 //! added at one place does it name a neighbour, and then by that block's first words.
 
 use std::collections::HashMap;
-use std::ops::Range;
 
+use super::blocks::Part;
 use super::owners::{self, Owner, Words};
 use super::statements;
-
-type Part = Range<usize>;
 
 /// The labels of each changed block. `registered` are the definitions among them whose order counts.
 pub fn labels(
@@ -37,7 +35,7 @@ pub fn labels(
         }
         // Old text that stands only once says where it is. Any other is placed by what is below it.
         let landmark = landmarks.get(landmarks.partition_point(|part| part.start < old_part.start));
-        if !landmark.is_some_and(|part| part.end <= old_part.end) && !old.is_empty() {
+        if landmark.is_none_or(|part| part.end > old_part.end) && !old.is_empty() {
             let below = landmark.cloned().unwrap_or(old.len()..old.len());
             let between = statements::code(&old[old_part.start..below.start]).count();
             labels.push(format!("{between} above {}", owners::digest(&old[below])));

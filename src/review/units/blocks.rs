@@ -12,7 +12,7 @@ use super::owners::{self, Words};
 use super::statements::{self, is_comment, is_import, parts};
 use crate::text::diff;
 
-type Part = Range<usize>;
+pub type Part = Range<usize>;
 
 /// A paragraph of more lines than this is cut further.
 const MAX_LINES: usize = 60;

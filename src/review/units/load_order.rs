@@ -37,16 +37,16 @@ pub fn ties(
         || matches!(language, Language::Python | Language::Ruby | Language::Bash);
     for (index, parent) in owners.iter().enumerate().filter(|(_, owner)| owner.last_child.is_some())
     {
-        let family = Family { language, owners, parent, children: parent.children(owners) };
+        let siblings = Siblings { language, owners, parent, children: parent.children(owners) };
         if runs_in_order || language == Language::Rust {
-            family.add_replaced(guards, &mut ties);
+            siblings.add_replaced(guards, &mut ties);
         }
         // The methods of a JavaScript class all exist before any of its code runs.
         let is_hoisted =
             language.is_ecmascript() && index > 0 && parent.signature.contains("class");
         if runs_in_order && !is_hoisted {
-            family.add_used_above(&mut ties);
-            family.add_bound_below(&mut ties);
+            siblings.add_used_above(&mut ties);
+            siblings.add_bound_below(&mut ties);
         }
     }
     ties
@@ -97,14 +97,14 @@ pub fn is_registered(language: Option<Language>, owner: &Owner<'_>) -> bool {
 }
 
 /// The definitions directly inside one owner.
-struct Family<'a> {
+struct Siblings<'a> {
     language: Language,
     owners: &'a [Owner<'a>],
     parent: &'a Owner<'a>,
     children: Vec<usize>,
 }
 
-impl<'a> Family<'a> {
+impl<'a> Siblings<'a> {
     /// Of two definitions of one name, the later one wins.
     fn add_replaced(&self, guards: &[Vec<Enclosure>], ties: &mut [Vec<(Tie, String)>]) {
         let mut last = HashMap::new();

@@ -25,7 +25,7 @@ use crate::finding::{Unit, UnitKind, UnitPosition};
 use crate::syntax::{Outline, Token};
 use crate::text::{Digest, Lines, RepoPath, Source};
 use owners::{Owner, Words};
-use setting::{Layout, OwnerSetting};
+use setting::{Arrangement, OwnerSetting};
 
 /// One version of a file.
 #[derive(Clone, Copy)]
@@ -49,8 +49,9 @@ pub fn split(old: &FileVersion<'_>, new: &FileVersion<'_>) -> Vec<Unit> {
     let news = owners::of(new, &new_tokens, by_grammar);
     let pairs = pairing::pair(&olds, &news);
 
-    let (old_layout, new_layout) = (Layout::of(old, &olds), Layout::of(new, &news));
-    let settings = setting::of_owners(&old_layout, &new_layout, &pairs);
+    let (old_arrangement, new_arrangement) =
+        (Arrangement::of(old, &olds), Arrangement::of(new, &news));
+    let settings = setting::of_owners(&old_arrangement, &new_arrangement, &pairs);
 
     let mut cutter = Cutter { old, new, units: Vec::new() };
     for (index, (owner, setting)) in news.iter().zip(&settings).enumerate() {
@@ -61,7 +62,7 @@ pub fn split(old: &FileVersion<'_>, new: &FileVersion<'_>) -> Vec<Unit> {
                 old_owner,
                 Some(owner),
                 owner.lines.start,
-                (&new_layout, index),
+                (&new_arrangement, index),
                 setting,
             );
         }
@@ -74,8 +75,8 @@ pub fn split(old: &FileVersion<'_>, new: &FileVersion<'_>) -> Vec<Unit> {
     {
         let place = pairs.place_of_deleted(index, &olds, &news);
         let setting =
-            OwnerSetting { position: UnitPosition::default(), ..old_layout.setting(index) };
-        cutter.compare(Some(owner), None, place, (&old_layout, index), &setting);
+            OwnerSetting { position: UnitPosition::default(), ..old_arrangement.setting(index) };
+        cutter.compare(Some(owner), None, place, (&old_arrangement, index), &setting);
     }
     let mut units = cutter.units;
     hold_back_disturbed(&mut units, old, new);
@@ -120,10 +121,10 @@ impl Cutter<'_> {
         old: Option<&Owner<'_>>,
         new: Option<&Owner<'_>>,
         place: usize,
-        (layout, index): (&Layout<'_>, usize),
+        (arrangement, index): (&Arrangement<'_>, usize),
         setting: &OwnerSetting,
     ) {
-        let owner = &layout.owners[index];
+        let owner = &arrangement.owners[index];
         let old_text = old.map_or(&[][..], |owner| &owner.words);
         let new_text = new.map_or(&[][..], |owner| &owner.words);
         let old_place = old.map_or(0, |owner| owner.lines.start);
@@ -138,9 +139,12 @@ impl Cutter<'_> {
         }
         let blocks = blocks::changed(old_text, new_text);
         let mut labels = vec![Vec::new(); blocks.len()];
-        if new.is_some() && layout.is_ordered(index) {
-            let registered: Vec<_> =
-                layout.registered_in(index).iter().map(|&child| &layout.owners[child]).collect();
+        if new.is_some() && arrangement.is_ordered(index) {
+            let registered: Vec<_> = arrangement
+                .registered_in(index)
+                .iter()
+                .map(|&child| &arrangement.owners[child])
+                .collect();
             labels = block_setting::labels(old_text, new_text, &blocks, &registered);
         }
         for ((old_part, new_part), labels) in blocks.into_iter().zip(labels) {

@@ -11,7 +11,7 @@ use crate::text::quote::{self, Place};
 use crate::text::{RepoPath, Source};
 
 /// How a language writes things. `@` stands for a name or a condition.
-struct Dialect {
+struct Notation {
     path: &'static str,
     file: [&'static str; 2],
     function: [&'static str; 2],
@@ -23,7 +23,7 @@ struct Dialect {
     end: &'static str,
 }
 
-const BRACES: Dialect = Dialect {
+const BRACES: Notation = Notation {
     path: "",
     file: ["", ""],
     function: ["function @() {", "}"],
@@ -32,31 +32,31 @@ const BRACES: Dialect = Dialect {
     outer_call: Some(""),
     end: ";",
 };
-const C: Dialect = Dialect {
+const C: Notation = Notation {
     function: ["void @() {", "}"],
     guard: ["#ifdef DEBUG", "#endif"],
     outer_call: None,
     ..BRACES
 };
-const CLASS: Dialect = Dialect { file: ["class A {", "}"], outer_call: Some("int v@ = "), ..C };
+const CLASS: Notation = Notation { file: ["class A {", "}"], outer_call: Some("int v@ = "), ..C };
 
-const DIALECTS: [Dialect; 13] = [
-    Dialect { path: "a.js", ..BRACES },
-    Dialect { path: "a.ts", ..BRACES },
-    Dialect { path: "a.tsx", function: ["const @ = () => {", "}"], ..BRACES },
-    Dialect { path: "a.php", file: ["<?php", ""], ..BRACES },
-    Dialect { path: "a.c", ..C },
-    Dialect { path: "a.cpp", outer_call: Some("int v@ = "), ..C },
-    Dialect { path: "a.cs", ..CLASS },
-    Dialect { path: "A.java", guard: ["static class Inner {", "}"], ..CLASS },
-    Dialect {
+const NOTATIONS: [Notation; 13] = [
+    Notation { path: "a.js", ..BRACES },
+    Notation { path: "a.ts", ..BRACES },
+    Notation { path: "a.tsx", function: ["const @ = () => {", "}"], ..BRACES },
+    Notation { path: "a.php", file: ["<?php", ""], ..BRACES },
+    Notation { path: "a.c", ..C },
+    Notation { path: "a.cpp", outer_call: Some("int v@ = "), ..C },
+    Notation { path: "a.cs", ..CLASS },
+    Notation { path: "A.java", guard: ["static class Inner {", "}"], ..CLASS },
+    Notation {
         path: "a.rs",
         function: ["fn @() {", "}"],
         branch: ["if @ {", "}"],
         guard: ["#[cfg(test)] mod tests {", "}"],
         ..C
     },
-    Dialect {
+    Notation {
         path: "a.go",
         file: ["package a", ""],
         function: ["func @() {", "}"],
@@ -65,7 +65,7 @@ const DIALECTS: [Dialect; 13] = [
         end: "",
         ..C
     },
-    Dialect {
+    Notation {
         path: "a.py",
         function: ["def @():", ""],
         branch: ["if @:", ""],
@@ -73,7 +73,7 @@ const DIALECTS: [Dialect; 13] = [
         end: "",
         ..BRACES
     },
-    Dialect {
+    Notation {
         path: "a.rb",
         file: ["class A", "end"],
         function: ["def @", "end"],
@@ -82,7 +82,7 @@ const DIALECTS: [Dialect; 13] = [
         end: "",
         ..BRACES
     },
-    Dialect {
+    Notation {
         path: "a.sh",
         function: ["@() {", "}"],
         branch: ["if @; then", "fi"],
@@ -101,33 +101,33 @@ struct Function {
 }
 
 #[derive(Clone, PartialEq)]
-enum Part {
+enum Member {
     Function(Function),
     Call(usize),
 }
 
 #[derive(Clone, PartialEq)]
-struct Program {
-    parts: Vec<Part>,
+struct SampleProgram {
+    parts: Vec<Member>,
     guarded: Vec<Function>,
 }
 
 #[derive(Clone, Copy)]
-struct Style {
+struct CodeStyle {
     indent: &'static str,
     is_other: bool,
     /// Calls whose argument is a multiple of this are wrapped.
     wraps: usize,
 }
 
-const PLAIN: Style = Style { indent: "    ", is_other: false, wraps: usize::MAX };
+const PLAIN: CodeStyle = CodeStyle { indent: "    ", is_other: false, wraps: usize::MAX };
 
-impl Dialect {
+impl Notation {
     fn is(&self, extensions: &[&str]) -> bool {
         extensions.iter().any(|extension| self.path.ends_with(extension))
     }
 
-    fn call(&self, argument: usize, style: Style) -> String {
+    fn call(&self, argument: usize, style: CodeStyle) -> String {
         let is_script = self.is(&[".js", ".ts", ".tsx"]);
         let has_two_quotes = is_script || self.is(&[".py", ".rb", ".php"]);
         let text = if has_two_quotes && !style.is_other { "'k'" } else { "\"k\"" };
@@ -142,7 +142,7 @@ impl Dialect {
         }
     }
 
-    fn function(&self, function: &Function, style: Style) -> String {
+    fn function(&self, function: &Function, style: CodeStyle) -> String {
         let calls = |calls: &[usize]| -> String {
             let gap = |call: usize| if call % 10 == 9 { "\n" } else { "" };
             calls.iter().map(|&call| format!("{}\n{}", self.call(call, style), gap(call))).collect()
@@ -152,17 +152,17 @@ impl Dialect {
         around(self.function, &format!("f{}", function.number), &body, style)
     }
 
-    fn write(&self, program: &Program, style: Style) -> String {
+    fn write(&self, program: &SampleProgram, style: CodeStyle) -> String {
         let mut parts = Vec::new();
         for part in &program.parts {
             match (part, self.outer_call) {
-                (Part::Function(function), _) => parts.push(self.function(function, style)),
-                (Part::Call(call), Some(before)) => {
+                (Member::Function(function), _) => parts.push(self.function(function, style)),
+                (Member::Call(call), Some(before)) => {
                     parts.push(
                         before.replace('@', &call.to_string()) + &self.call(*call, style) + "\n",
                     );
                 }
-                (Part::Call(_), None) => {}
+                (Member::Call(_), None) => {}
             }
         }
         let guarded: String =
@@ -172,7 +172,7 @@ impl Dialect {
     }
 }
 
-fn around([open, close]: [&str; 2], name: &str, body: &str, style: Style) -> String {
+fn around([open, close]: [&str; 2], name: &str, body: &str, style: CodeStyle) -> String {
     if open.is_empty() {
         return body.to_owned();
     }
@@ -182,7 +182,7 @@ fn around([open, close]: [&str; 2], name: &str, body: &str, style: Style) -> Str
 }
 
 /// A base, and a branch that adds to it.
-fn branch(rng: &mut Rng, has_long_function: bool) -> (Program, Program) {
+fn branch(rng: &mut Rng, has_long_function: bool) -> (SampleProgram, SampleProgram) {
     let mut next = 10;
     let mut fresh = || {
         next += 1;
@@ -193,14 +193,14 @@ fn branch(rng: &mut Rng, has_long_function: bool) -> (Program, Program) {
         let calls = (0..length).map(|at| if at % 4 == 2 { 0 } else { fresh() }).collect();
         Function { number: fresh(), calls, in_branch: 2 }
     };
-    let mut base = Program { parts: Vec::new(), guarded: vec![function(4), function(4)] };
+    let mut base = SampleProgram { parts: Vec::new(), guarded: vec![function(4), function(4)] };
     for at in 0..3 {
         let length = if has_long_function && at == 0 { 160 } else { rng.usize(4..9) };
-        base.parts.extend([Part::Function(function(length)), Part::Call(1000 + at)]);
+        base.parts.extend([Member::Function(function(length)), Member::Call(1000 + at)]);
     }
     let mut branch = base.clone();
     for (at, part) in branch.parts.iter_mut().enumerate() {
-        if let Part::Function(function) = part
+        if let Member::Function(function) = part
             && at < 4
         {
             let place = rng.usize(3..function.calls.len());
@@ -208,26 +208,26 @@ fn branch(rng: &mut Rng, has_long_function: bool) -> (Program, Program) {
         }
     }
     let place = rng.usize(..=branch.parts.len());
-    branch.parts.splice(place..place, [Part::Call(3000), Part::Call(3001)]);
-    branch.parts.insert(rng.usize(..=branch.parts.len()), Part::Function(function(7)));
+    branch.parts.splice(place..place, [Member::Call(3000), Member::Call(3001)]);
+    branch.parts.insert(rng.usize(..=branch.parts.len()), Member::Function(function(7)));
     (base, branch)
 }
 
 /// One change of meaning and its name, or `None` where the language has no such change.
 fn mutated(
-    dialect: &Dialect,
-    branch: &Program,
+    notation: &Notation,
+    branch: &SampleProgram,
     kind: usize,
     rng: &mut Rng,
-) -> Option<(&'static str, Program)> {
+) -> Option<(&'static str, SampleProgram)> {
     let mut program = branch.clone();
     let places = |wants_call: bool| -> Vec<usize> {
         (0..branch.parts.len())
-            .filter(|&at| matches!(branch.parts[at], Part::Call(_)) == wants_call)
+            .filter(|&at| matches!(branch.parts[at], Member::Call(_)) == wants_call)
             .collect()
     };
     let (at, call) = (rng.choice(places(false))?, rng.choice(places(true))?);
-    let Part::Function(function) = &mut program.parts[at] else { return None };
+    let Member::Function(function) = &mut program.parts[at] else { return None };
     let (one, other) = (rng.usize(..function.calls.len()), rng.usize(..function.calls.len()));
     let name = match kind {
         0 => {
@@ -247,17 +247,17 @@ fn mutated(
             function.calls.remove(added);
             "revert a part"
         }
-        4 if !dialect.guard[0].is_empty() => {
+        4 if !notation.guard[0].is_empty() => {
             program.guarded.push(function.clone());
             program.parts.remove(at);
             "move a function under a guard"
         }
-        5 if !dialect.guard[0].is_empty() => {
-            program.parts.insert(at, Part::Function(program.guarded.remove(0)));
+        5 if !notation.guard[0].is_empty() => {
+            program.parts.insert(at, Member::Function(program.guarded.remove(0)));
             "move a function out of a guard"
         }
         6 => {
-            let copy = Part::Function(function.clone());
+            let copy = Member::Function(function.clone());
             program.parts.insert(at, copy);
             "duplicate a function"
         }
@@ -268,7 +268,7 @@ fn mutated(
         8 => {
             let added: Vec<usize> = places(true)
                 .into_iter()
-                .filter(|&at| matches!(branch.parts[at], Part::Call(3000..)))
+                .filter(|&at| matches!(branch.parts[at], Member::Call(3000..)))
                 .collect();
             program.parts.swap(added[0], added[1]);
             "swap two added blocks"
@@ -279,18 +279,18 @@ fn mutated(
         }
         _ => return None,
     };
-    (dialect.write(&program, PLAIN) != dialect.write(branch, PLAIN)).then_some((name, program))
+    (notation.write(&program, PLAIN) != notation.write(branch, PLAIN)).then_some((name, program))
 }
 
-fn each_branch(mut check: impl FnMut(&Dialect, &str, &Program, &mut Rng)) {
-    for dialect in &DIALECTS {
+fn each_branch(mut check: impl FnMut(&Notation, &str, &SampleProgram, &mut Rng)) {
+    for notation in &NOTATIONS {
         for seed in 0..4 {
             let mut rng = Rng::with_seed(seed);
             let (base, branch) = branch(&mut rng, seed == 0);
-            let base = dialect.write(&base, PLAIN);
-            let outline = Outline::of(&RepoPath::new(dialect.path).unwrap(), &Source::new(&base));
+            let base = notation.write(&base, PLAIN);
+            let outline = Outline::of(&RepoPath::new(notation.path).unwrap(), &Source::new(&base));
             assert_eq!(outline.error_count(), 0, "{base}");
-            check(dialect, &base, &branch, &mut rng);
+            check(notation, &base, &branch, &mut rng);
         }
     }
 }
@@ -298,16 +298,16 @@ fn each_branch(mut check: impl FnMut(&Dialect, &str, &Program, &mut Rng)) {
 #[test]
 fn a_change_of_meaning_is_never_taken_for_reviewed() {
     let mut tried = BTreeSet::new();
-    each_branch(|dialect, base, branch, rng| {
-        let text = dialect.write(branch, PLAIN);
-        let reviewed = keys(dialect.path, base, &text);
+    each_branch(|notation, base, branch, rng| {
+        let text = notation.write(branch, PLAIN);
+        let reviewed = keys(notation.path, base, &text);
         for kind in 0..10 {
-            let mutation = (0..8).find_map(|_| mutated(dialect, branch, kind, rng));
+            let mutation = (0..8).find_map(|_| mutated(notation, branch, kind, rng));
             let Some((name, program)) = mutation else { continue };
-            let changed = dialect.write(&program, PLAIN);
-            let is_unreviewed = !keys(dialect.path, base, &changed).is_subset(&reviewed);
-            assert!(is_unreviewed, "{}: {name}\n{text}\nbecame\n{changed}", dialect.path);
-            tried.insert((dialect.path, name));
+            let changed = notation.write(&program, PLAIN);
+            let is_unreviewed = !keys(notation.path, base, &changed).is_subset(&reviewed);
+            assert!(is_unreviewed, "{}: {name}\n{text}\nbecame\n{changed}", notation.path);
+            tried.insert((notation.path, name));
         }
     });
     // Go has no guard, and C, Go and Rust have no statements outside functions.
@@ -316,16 +316,20 @@ fn a_change_of_meaning_is_never_taken_for_reviewed() {
 
 #[test]
 fn a_change_of_style_keeps_every_key_and_every_quote() {
-    each_branch(|dialect, base, branch, rng| {
-        let style = Style {
+    each_branch(|notation, base, branch, rng| {
+        let style = CodeStyle {
             indent: rng.choice(["  ", "\t"]).unwrap(),
             is_other: true,
             wraps: rng.usize(1..4),
         };
-        let (text, styled) = (dialect.write(branch, PLAIN), dialect.write(branch, style));
-        assert_eq!(keys(dialect.path, base, &text), keys(dialect.path, base, &styled), "{styled}");
+        let (text, styled) = (notation.write(branch, PLAIN), notation.write(branch, style));
+        assert_eq!(
+            keys(notation.path, base, &text),
+            keys(notation.path, base, &styled),
+            "{styled}"
+        );
         let (before, after) =
-            (units(dialect.path, base, &text), units(dialect.path, base, &styled));
+            (units(notation.path, base, &text), units(notation.path, base, &styled));
         for (before, after) in before.iter().zip(&after) {
             let within = before.new.span_of(before.new_lines);
             for line in
@@ -349,21 +353,22 @@ fn a_change_of_style_keeps_every_key_and_every_quote() {
 
 #[test]
 fn a_key_outlives_a_function_above_it_typing_beside_it_and_a_rebase() {
-    let other = |calls: Vec<usize>| Part::Function(Function { number: 9000, calls, in_branch: 1 });
-    for dialect in &DIALECTS {
+    let other =
+        |calls: Vec<usize>| Member::Function(Function { number: 9000, calls, in_branch: 1 });
+    for notation in &NOTATIONS {
         let (mut base, mut branch) = branch(&mut Rng::with_seed(7), false);
-        let keys_of = |base: &Program, branch: &Program| {
-            keys(dialect.path, &dialect.write(base, PLAIN), &dialect.write(branch, PLAIN))
+        let keys_of = |base: &SampleProgram, branch: &SampleProgram| {
+            keys(notation.path, &notation.write(base, PLAIN), &notation.write(branch, PLAIN))
         };
         let reviewed = keys_of(&base, &branch);
         for calls in [vec![1], vec![1, 2]] {
             let mut typed = branch.clone();
             typed.parts.insert(0, other(calls));
-            assert!(keys_of(&base, &typed).is_superset(&reviewed), "{}", dialect.path);
+            assert!(keys_of(&base, &typed).is_superset(&reviewed), "{}", notation.path);
         }
         for program in [&mut base, &mut branch] {
-            program.parts.splice(0..0, [Part::Call(9001), other(vec![1])]);
+            program.parts.splice(0..0, [Member::Call(9001), other(vec![1])]);
         }
-        assert_eq!(keys_of(&base, &branch), reviewed, "{}", dialect.path);
+        assert_eq!(keys_of(&base, &branch), reviewed, "{}", notation.path);
     }
 }

@@ -6,15 +6,15 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::owners::{self, Owner};
+use super::owners::{self, Owner, Word};
 use super::pairing::Pairs;
 use super::{FileVersion, guards, load_order, statements};
-use crate::finding::{Surroundings, Tie, UnitPosition};
+use crate::finding::{Surroundings, Tie, UnitKind, UnitPosition};
 use crate::syntax::{Enclosure, Language};
 use crate::text::diff;
 
 /// The owners of one text, each with what it stands under and is tied to.
-pub struct Layout<'a> {
+pub struct Arrangement<'a> {
     pub owners: &'a [Owner<'a>],
     guards: Vec<Vec<Enclosure>>,
     ties: Vec<Vec<(Tie, String)>>,
@@ -30,7 +30,7 @@ pub struct OwnerSetting {
     pub position: UnitPosition,
 }
 
-impl<'a> Layout<'a> {
+impl<'a> Arrangement<'a> {
     pub fn of(version: &FileVersion<'a>, owners: &'a [Owner<'a>]) -> Self {
         let language = version.outline.language();
         let guards = guards::of(version, owners);
@@ -90,8 +90,8 @@ impl<'a> Layout<'a> {
     /// Whether the order of an owner's own statements can have a meaning.
     pub fn is_ordered(&self, index: usize) -> bool {
         let owner = &self.owners[index];
-        let holds_items =
-            ["mod ", "impl", "trait "].iter().any(|word| owner.signature.starts_with(word));
+        let is_holder = |word: &Word<'_>| matches!(word.text, "mod" | "impl" | "trait");
+        let holds_items = owner.kind == UnitKind::Type && owner.header().iter().any(is_holder);
         match self.language {
             Some(Language::Rust) => index > 0 && !holds_items,
             Some(Language::Go) => index > 0,
@@ -101,7 +101,7 @@ impl<'a> Layout<'a> {
 }
 
 /// The setting of each new owner.
-pub fn of_owners(old: &Layout<'_>, new: &Layout<'_>, pairs: &Pairs) -> Vec<OwnerSetting> {
+pub fn of_owners(old: &Arrangement<'_>, new: &Arrangement<'_>, pairs: &Pairs) -> Vec<OwnerSetting> {
     let mut settings: Vec<_> = (0..new.owners.len()).map(|index| new.setting(index)).collect();
     for index in 0..new.owners.len() {
         add_registration_order(old, new, pairs, index, &mut settings);
@@ -131,7 +131,7 @@ pub fn of_owners(old: &Layout<'_>, new: &Layout<'_>, pairs: &Pairs) -> Vec<Owner
 }
 
 /// A registered definition, or a statement among them that both texts have.
-struct Step {
+struct Registration {
     /// The same for the same step in both texts. `None` for a definition that only one has.
     identity: Option<String>,
     label: String,
@@ -141,8 +141,8 @@ struct Step {
 
 /// A definition that is new, or left its place in the order, knows what it now follows.
 fn add_registration_order(
-    old: &Layout<'_>,
-    new: &Layout<'_>,
+    old: &Arrangement<'_>,
+    new: &Arrangement<'_>,
     pairs: &Pairs,
     parent: usize,
     settings: &mut [OwnerSetting],
@@ -158,15 +158,16 @@ fn add_registration_order(
         old_parent.map(|index| steps(old, index, &old_statements, Some)).unwrap_or_default();
     let mut new_steps = steps(new, parent, &new_statements, |child| pairs.old_of[child]);
 
-    let identities = |steps: &[Step]| {
+    let identities = |steps: &[Registration]| {
         steps.iter().filter_map(|step| step.identity.clone()).collect::<HashSet<_>>()
     };
     let shared = &identities(&old_steps) & &identities(&new_steps);
-    let is_shared =
-        |step: &Step| step.identity.as_ref().is_some_and(|identity| shared.contains(identity));
+    let is_shared = |step: &Registration| {
+        step.identity.as_ref().is_some_and(|identity| shared.contains(identity))
+    };
     old_steps.retain(is_shared);
     new_steps.retain(|step| step.owner.is_some() || is_shared(step));
-    let kept: Vec<&Step> = new_steps.iter().filter(|step| is_shared(step)).collect();
+    let kept: Vec<&Registration> = new_steps.iter().filter(|step| is_shared(step)).collect();
     let displaced = displaced(&old_steps, &kept);
 
     for (at, step) in new_steps.iter().enumerate() {
@@ -188,27 +189,28 @@ fn add_registration_order(
 }
 
 fn steps(
-    layout: &Layout<'_>,
+    arrangement: &Arrangement<'_>,
     parent: usize,
     statements: &[(u64, Range<usize>)],
     old_index: impl Fn(usize) -> Option<usize>,
-) -> Vec<Step> {
+) -> Vec<Registration> {
     let mut steps = Vec::new();
     for (hash, part) in statements {
-        let words = &layout.owners[parent].words[part.clone()];
+        let words = &arrangement.owners[parent].words[part.clone()];
         if let Some(first) = words.first().filter(|_| !statements::is_import(words)) {
             let (identity, label) =
                 (Some(format!("statement {hash}")), owners::digest(words).to_string());
-            steps.push(Step { identity, label, line: first.line, owner: None });
+            steps.push(Registration { identity, label, line: first.line, owner: None });
         }
     }
-    let children = layout.registered_in(parent);
+    let children = arrangement.registered_in(parent);
     for &child in &children {
-        let owner = &layout.owners[child];
+        let owner = &arrangement.owners[child];
         // Several `beforeEach` or `init` have one name, and only their text tells them apart.
-        let has_namesake =
-            children.iter().any(|&other| other != child && layout.owners[other].name == owner.name);
-        steps.push(Step {
+        let has_namesake = children
+            .iter()
+            .any(|&other| other != child && arrangement.owners[other].name == owner.name);
+        steps.push(Registration {
             identity: old_index(child).map(|index| format!("symbol {index}")),
             label: if has_namesake { owner.digest.to_string() } else { owner.name.to_owned() },
             line: owner.header_line(),
@@ -220,8 +222,8 @@ fn steps(
 }
 
 /// The definitions to blame for a change of order, each with the old line of what it followed.
-fn displaced(old: &[Step], new: &[&Step]) -> HashMap<usize, Option<usize>> {
-    let listed = |step: &Step| format!("{:?}\n", step.identity);
+fn displaced(old: &[Registration], new: &[&Registration]) -> HashMap<usize, Option<usize>> {
+    let listed = |step: &Registration| format!("{:?}\n", step.identity);
     let (old_list, new_list): (String, String) =
         (old.iter().map(listed).collect(), new.iter().copied().map(listed).collect());
     let hunks = diff::hunks(&old_list, &new_list);
