@@ -3,7 +3,7 @@
 Usage: python3 bench/formatters.py REPOSITORY COMMITS PATTERN FORMATTER...
 For example: python3 bench/formatters.py ../flask 50 '*.py' ruff format --line-length=70
 
-It works in a copy. The formatter is given the changed files that match the pattern.
+It works in a copy of the files that match the pattern, and gives the formatter those that changed.
 """
 
 import argparse
@@ -41,10 +41,10 @@ def main() -> None:
         )
         sandbox.write(".git/objects/info/alternates", objects + "\n")
         head, base = sandbox.git(*source, "rev-parse", "HEAD", f"HEAD~{args.commits}").split()
-        sandbox.git("branch", "-f", "main", base)
-        sandbox.git("reset", "-q", "--hard", base)
-        sandbox.git("restore", "--source", head, "--staged", "--worktree", "--", args.pattern)
-        sandbox.commit("The branch")
+        for commit, branch in ((base, "main"), (head, "feature")):
+            sandbox.git("checkout", "-q", "-B", branch)
+            sandbox.git("restore", "--source", commit, "--staged", "--worktree", "--", args.pattern)
+            sandbox.commit(branch)
         counts = restyle(sandbox, args.formatter, [args.pattern])
     print(json.dumps({"head": head} | dataclasses.asdict(counts)))
 
