@@ -3,9 +3,9 @@
 use super::changes::unit_hunks;
 use super::fix;
 use super::reply::{Citation, Claim};
-use super::scene::Scene;
+use super::sent_text::SentText;
 use super::spelling::{Style, spellings};
-use crate::finding::{Anchor, Evidence, Finding, Side, Unit};
+use crate::finding::{Anchor, Evidence, Finding, Location, Origin, Side, Unit};
 use crate::text::{RepoPath, Source, Span, quote};
 
 /// A line number this close to one of several equal quotes outweighs which of them changed.
@@ -13,7 +13,7 @@ const NEAR: usize = 2;
 
 /// A quote, found.
 #[derive(Clone)]
-pub struct Hit {
+pub struct FoundQuote {
     pub path: RepoPath,
     pub source: Source,
     pub span: Span,
@@ -26,7 +26,7 @@ pub struct Hit {
     changed: bool,
 }
 
-impl Hit {
+impl FoundQuote {
     /// Whether it is today's text, and no more of it than the model quoted.
     pub fn is_replaceable(&self) -> bool {
         let text = &self.source.as_str()[self.span.clone()];
@@ -52,27 +52,21 @@ impl Hit {
     }
 }
 
-/// One list of findings for each unit of the scene.
-pub fn findings(scene: &Scene, claims: &[Claim]) -> Vec<Vec<Finding>> {
-    let mut lists: Vec<Vec<Finding>> = vec![Vec::new(); scene.units.len()];
-    for (index, finding) in claims.iter().filter_map(|claim| finding(scene, claim)) {
-        let repeats = |other: &Finding| {
-            (&other.id, &other.anchor, &other.title)
-                == (&finding.id, &finding.anchor, &finding.title)
-        };
-        if !lists[index].iter().any(repeats) {
-            lists[index].push(finding);
-        }
+/// One list of findings for each unit of the sent.
+pub fn findings(sent: &SentText, claims: &[Claim]) -> Vec<Vec<Finding>> {
+    let mut lists: Vec<Vec<Finding>> = vec![Vec::new(); sent.units.len()];
+    for (index, finding) in claims.iter().filter_map(|claim| finding(sent, claim)) {
+        lists[index].push(finding);
     }
     lists
 }
 
-fn finding(scene: &Scene, claim: &Claim) -> Option<(usize, Finding)> {
-    let named = scene.resolve(&claim.at.path);
-    let quoted = in_change(scene, &claim.at).or_else(|| only(scene, named.as_ref()?, &claim.at));
+fn finding(sent: &SentText, claim: &Claim) -> Option<(usize, Finding)> {
+    let named = sent.resolve(&claim.at.path);
+    let quoted = in_change(sent, &claim.at).or_else(|| only(sent, named.as_ref()?, &claim.at));
     let file = quoted.as_ref().map(|hit| &hit.path).or(named.as_ref());
-    let mut cited: Vec<Hit> =
-        claim.evidence.iter().filter_map(|citation| cite(scene, citation, file)).collect();
+    let mut cited: Vec<FoundQuote> =
+        claim.evidence.iter().filter_map(|citation| cite(sent, citation, file)).collect();
 
     let place = match &quoted {
         // Unchanged code that the change breaks: the finding goes on the cause.
@@ -82,68 +76,64 @@ fn finding(scene: &Scene, claim: &Claim) -> Option<(usize, Finding)> {
             .map(|at| std::mem::replace(&mut cited[at], hit.clone())),
         other => other.clone(),
     };
-    let home = || scene.units.iter().position(|unit| Some(&unit.path) == file);
+    let home = || sent.units.iter().position(|unit| Some(&unit.path) == file);
     let index = place.as_ref().and_then(|hit| hit.unit).or_else(home).unwrap_or(0);
-    let unit = scene.units.get(index)?;
+    let unit = sent.units.get(index)?;
 
     let elsewhere = quoted.as_ref().filter(|_| place.is_none());
-    let mut evidence: Vec<Evidence> = elsewhere.map(Hit::evidence).into_iter().collect();
+    let mut evidence: Vec<Evidence> = Vec::new();
     for hit in cited.iter().filter(|hit| hit.side == Side::New) {
         let is_place =
-            |own: &Hit| (&own.path, own.side, &own.span) == (&hit.path, hit.side, &hit.span);
+            |own: &FoundQuote| (&own.path, own.side, &own.span) == (&hit.path, hit.side, &hit.span);
         let entry = hit.evidence();
-        if !place.as_ref().is_some_and(is_place) && !evidence.contains(&entry) {
+        if !place.as_ref().or(elsewhere).is_some_and(is_place) && !evidence.contains(&entry) {
             evidence.push(entry);
         }
     }
     let fix = match (&place, &quoted, &claim.fix) {
-        (Some(_), Some(hit), Some(proposal)) => fix::checked(scene, hit, proposal),
+        (Some(_), Some(hit), Some(proposal)) => fix::checked(sent, hit, proposal),
         _ => None,
     };
+    let location = match (&place, elsewhere) {
+        (Some(hit), _) => Location::on(hit.side, hit.anchor(unit)),
+        (None, Some(hit)) => Location::Elsewhere { anchor: hit.evidence().anchor, holder: None },
+        (None, None) => Location::Unknown,
+    };
+    let path = place.as_ref().map(|hit| &hit.path).or(file).unwrap_or(&unit.path);
+    let (title, detail) = (claim.title.clone(), claim.detail.clone());
     let finding = Finding {
-        id: String::new(),
-        path: place.as_ref().map(|hit| &hit.path).or(file).unwrap_or(&unit.path).clone(),
         symbol: if place.is_some() { unit.name.clone() } else { String::new() },
-        side: place.as_ref().map_or(Side::New, |hit| hit.side),
-        anchor: place.map(|hit| hit.anchor(unit)),
-        severity: claim.severity,
-        category: claim.category.clone(),
-        lens: claim.lens.clone(),
-        title: claim.title.clone(),
-        detail: claim.detail.clone(),
+        location,
+        origin: Origin::Lens(claim.lens.clone()),
         fix: fix.unwrap_or_default(),
         evidence,
-        verified: false,
-        refuted: None,
-        is_elsewhere: elsewhere.is_some(),
-        holder: None,
+        ..Finding::new(path, claim.severity, &claim.category, title, detail)
     };
-    Some((index, finding.with_minted_id()))
+    Some((index, finding))
 }
 
 /// Where a quote stands in the files under review, if that is no guess.
-fn in_change(scene: &Scene, citation: &Citation) -> Option<Hit> {
-    let named = scene.resolve(&citation.path);
-    let mut paths: Vec<&RepoPath> = scene.units.iter().map(|unit| &unit.path).collect();
+fn in_change(sent: &SentText, citation: &Citation) -> Option<FoundQuote> {
+    let named = sent.resolve(&citation.path);
+    let mut paths: Vec<&RepoPath> = sent.units.iter().map(|unit| &unit.path).collect();
     paths.retain(|path| citation.path.is_empty() || Some(*path) == named.as_ref());
     paths.sort();
     paths.dedup();
-    let hits = paths.into_iter().flat_map(|path| search(scene, path, &citation.quote));
+    let hits = paths.into_iter().flat_map(|path| search(sent, path, &citation.quote));
     pick(hits.collect(), citation.line)
 }
 
 /// Evidence only has to exist, so any of several equal quotes will do. It then belongs to no unit.
-fn cite(scene: &Scene, citation: &Citation, home: Option<&RepoPath>) -> Option<Hit> {
-    let path =
-        if citation.path.is_empty() { home?.clone() } else { scene.resolve(&citation.path)? };
-    let hits = search(scene, &path, &citation.quote);
-    let first = hits.first().map(|hit| Hit { unit: None, ..hit.clone() });
+fn cite(sent: &SentText, citation: &Citation, home: Option<&RepoPath>) -> Option<FoundQuote> {
+    let path = if citation.path.is_empty() { home?.clone() } else { sent.resolve(&citation.path)? };
+    let hits = search(sent, &path, &citation.quote);
+    let first = hits.first().map(|hit| FoundQuote { unit: None, ..hit.clone() });
     pick(hits, citation.line).or(first)
 }
 
 /// The one place of a quote in today's text of a file.
-pub fn only(scene: &Scene, path: &RepoPath, citation: &Citation) -> Option<Hit> {
-    let mut hits = search(scene, path, &citation.quote);
+pub fn only(sent: &SentText, path: &RepoPath, citation: &Citation) -> Option<FoundQuote> {
+    let mut hits = search(sent, path, &citation.quote);
     hits.retain(|hit| hit.side == Side::New);
     if hits.len() > 1 {
         hits.retain(|hit| citation.line.is_some_and(|line| hit.distance(line) == 0));
@@ -152,12 +142,12 @@ pub fn only(scene: &Scene, path: &RepoPath, citation: &Citation) -> Option<Hit> 
 }
 
 /// Every place of the first spelling that has one: in today's text, and in removed text.
-fn search(scene: &Scene, path: &RepoPath, quote: &str) -> Vec<Hit> {
-    let Some(source) = scene.read(path) else { return Vec::new() };
-    let units = scene.units.iter().enumerate().filter(|(_, unit)| unit.path == *path);
+fn search(sent: &SentText, path: &RepoPath, quote: &str) -> Vec<FoundQuote> {
+    let Some(source) = sent.read(path) else { return Vec::new() };
+    let units = sent.units.iter().enumerate().filter(|(_, unit)| unit.path == *path);
     let units: Vec<_> = units.collect();
-    let hits = |side: Side, source: &Source, text: &str, style: Style| -> Vec<Hit> {
-        let written = scene.masks.unmask(text);
+    let hits = |side: Side, source: &Source, text: &str, style: Style| -> Vec<FoundQuote> {
+        let written = sent.masks.unmask(text);
         let spans = quote::find(source, 0..source.as_str().len(), &written);
         let hit = |span: Span| {
             let lines = source.lines_of(&span);
@@ -174,7 +164,7 @@ fn search(scene: &Scene, path: &RepoPath, quote: &str) -> Vec<Hit> {
             let unit = touched.min_by_key(|(_, changed)| !changed);
             let (unit, changed) = (unit.map(|(index, _)| index), unit.is_some_and(|(_, c)| c));
             let (path, source, written) = (path.clone(), source.clone(), written.clone());
-            Hit { path, source, span, written, style, side, unit, changed }
+            FoundQuote { path, source, span, written, style, side, unit, changed }
         };
         spans.into_iter().map(hit).collect()
     };
@@ -195,24 +185,24 @@ fn search(scene: &Scene, path: &RepoPath, quote: &str) -> Vec<Hit> {
 }
 
 /// Picks among equal quotes.
-fn pick(mut hits: Vec<Hit>, line: Option<usize>) -> Option<Hit> {
-    let distance = |hit: &Hit| line.map_or(usize::MAX, |line| hit.distance(line));
+fn pick(mut hits: Vec<FoundQuote>, line: Option<usize>) -> Option<FoundQuote> {
+    let distance = |hit: &FoundQuote| line.map_or(usize::MAX, |line| hit.distance(line));
     keep_best(&mut hits, |hit| hit.side == Side::Old || distance(hit) > 0);
     keep_best(&mut hits, |hit| hit.unit.is_none());
     keep_best(&mut hits, |hit| distance(hit).min(NEAR + 1));
     keep_best(&mut hits, |hit| !hit.changed);
     keep_best(&mut hits, distance);
     let first = hits.first()?;
-    let on_one_line = |hit: &Hit| {
-        let line = |hit: &Hit| hit.source.line_of(hit.span.start);
+    let on_one_line = |hit: &FoundQuote| {
+        let line = |hit: &FoundQuote| hit.source.line_of(hit.span.start);
         (&hit.path, line(hit)) == (&first.path, line(first))
     };
     // Twice on one line: the line is certain, but which of the two a fix should replace is not.
     let span = first.span.start..hits.last()?.span.end;
-    hits.iter().all(on_one_line).then(|| Hit { span, ..first.clone() })
+    hits.iter().all(on_one_line).then(|| FoundQuote { span, ..first.clone() })
 }
 
-fn keep_best<K: Ord>(hits: &mut Vec<Hit>, rank: impl Fn(&Hit) -> K) {
+fn keep_best<K: Ord>(hits: &mut Vec<FoundQuote>, rank: impl Fn(&FoundQuote) -> K) {
     if let Some(best) = hits.iter().map(&rank).min() {
         hits.retain(|hit| rank(hit) == best);
     }

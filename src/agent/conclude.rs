@@ -9,6 +9,7 @@ use super::{Agent, Guidance, Task};
 use crate::finding::{Failure, Finding};
 use crate::model::{Meter, Role, model_name};
 use crate::store::Note;
+use crate::text::secrets::Maskable;
 use crate::tools::Toolbox;
 use crate::workspace::Snapshot;
 
@@ -26,6 +27,12 @@ impl Note for Conclusion {
     const KIND: &str = "conclusion";
 }
 
+impl Maskable for Conclusion {
+    fn texts(&mut self) -> Vec<&mut String> {
+        vec![&mut self.summary, &mut self.verdict, &mut self.rationale]
+    }
+}
+
 impl Agent {
     /// `None` when neither prompt is set. The task holds all that the answer depends on.
     pub fn conclusion_task(
@@ -37,7 +44,7 @@ impl Agent {
         let prompts: Vec<_> =
             [&guidance.aggregator, &guidance.approval].into_iter().flatten().cloned().collect();
         let findings = open.iter().take(100).map(|it| {
-            json!({"id": it.id, "path": it.path, "symbol": it.symbol, "severity": it.severity, "lens": it.lens,
+            json!({"id": it.id, "path": it.path, "symbol": it.symbol, "severity": it.severity, "lens": it.origin.name(),
                 "title": it.title, "detail": one_line(&it.detail, 400)})
         });
         let input = json!({"changes": summaries, "open_findings": findings.collect::<Vec<_>>()});

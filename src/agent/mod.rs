@@ -18,7 +18,7 @@ mod program;
 mod prompt;
 mod reply;
 mod review;
-mod scene;
+mod sent_text;
 mod spelling;
 mod task;
 mod trial;
@@ -40,7 +40,7 @@ pub use program::{GEMINI_CLI_PLANS, program_name};
 pub use reply::{Ruling, Verdict};
 pub use review::{Assignment, Item, Reviewed};
 pub use task::Task;
-pub use verify::Occasion;
+pub use verify::{Occasion, Question};
 
 use crate::index::Index;
 use crate::model::{Client, Host};

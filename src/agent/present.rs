@@ -7,9 +7,9 @@ use serde_json::json;
 use super::excerpt;
 use super::plain::{fenced, one_line};
 use super::prompt::prompt;
-use super::{Assignment, Brief, Item, Lens};
+use super::{Assignment, Brief, Item, Lens, Question};
 use crate::finding::Finding;
-use crate::syntax::Outline;
+use crate::syntax;
 use crate::text::secrets::Masks;
 
 const MAX_OUTLINE_BYTES: usize = 600;
@@ -64,7 +64,7 @@ pub fn review(assignment: &Assignment, masks: &Masks) -> String {
 /// The file's other symbols, the nearest to the change first.
 fn outline(items: &[Item], masks: &Masks) -> Option<String> {
     let first = &items.first()?.unit;
-    let outline = Outline::of(&first.path, &first.new);
+    let outline = syntax::recent::outline(&first.path, &first.new);
     let mut symbols: Vec<_> = outline.symbols().iter().filter(|symbol| symbol.depth < 2).collect();
     symbols.retain(|symbol| items.iter().all(|item| item.unit.name != symbol.name));
     symbols.sort_by_key(|symbol| symbol.lines.start.abs_diff(first.new_lines.start));
@@ -100,6 +100,19 @@ fn ranges(lines: &BTreeSet<usize>) -> String {
     runs.reduce(|all, run| all + ", " + &run).unwrap_or("none".into())
 }
 
+/// The dismissed findings that go beside claims, if there are any.
+pub fn dismissed(questions: &[Question]) -> Option<String> {
+    let mut lines = Vec::new();
+    for (index, question) in questions.iter().enumerate() {
+        for old in &question.dismissed {
+            let entry =
+                json!({"claim": index, "id": old.id, "title": old.title, "detail": old.detail});
+            lines.push(entry.to_string());
+        }
+    }
+    (!lines.is_empty()).then(|| prompt!("dismissed").to_string() + &fenced("", &lines.join("\n")))
+}
+
 /// One JSON object a line.
 pub fn claims(findings: &[&Finding], with_index: bool) -> String {
     let lines = findings.iter().enumerate().map(|(index, finding)| {
@@ -108,7 +121,7 @@ pub fn claims(findings: &[&Finding], with_index: bool) -> String {
         let mut claim = json!({
             "index": with_index.then_some(index),
             "path": finding.path,
-            "quote": finding.anchor.as_ref().map(|anchor| &anchor.quote),
+            "quote": finding.anchor().map(|anchor| &anchor.quote),
             "severity": finding.severity,
             "category": finding.category,
             "title": finding.title,

@@ -55,13 +55,17 @@ pub fn submit_review(lenses: &[&str]) -> ToolSpec {
     ToolSpec::new("submit_review", "Ends the review.", schema)
 }
 
-pub fn submit_verdicts() -> ToolSpec {
+/// With `has_dismissed`, a verdict can say that its claim rewords a dismissed finding.
+pub fn submit_verdicts(has_dismissed: bool) -> ToolSpec {
     // Models write keys in this order, so the reason is there before the verdict is chosen.
-    let verdict = object([
+    let fields = [
         ("index", integer()),
         ("reason", text()),
         ("verdict", one_of(&["keep", "downgrade", "refute"])),
-    ]);
+    ];
+    let same_as =
+        has_dismissed.then(|| ("same_as", serde_json::json!({"type": ["string", "null"]})));
+    let verdict = object(fields.into_iter().chain(same_as));
     ToolSpec::new(
         "submit_verdicts",
         "Ends the verification.",

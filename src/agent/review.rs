@@ -9,9 +9,9 @@ use serde_json::json;
 use super::plain::fenced;
 use super::prompt::{self, CONVENTION, prompt};
 use super::reply::{self, Draft};
-use super::scene::Scene;
+use super::sent_text::SentText;
 use super::{Agent, Brief, Lens, Task, Tier, anchor, excerpt, present};
-use crate::finding::{Anchor, Failure, Finding, Unit};
+use crate::finding::{Anchor, Failure, Finding, Location, Origin, Unit};
 use crate::model::{Conversation, Meter, Role, model_name};
 use crate::text::{Lines, RepoPath, Source};
 use crate::tools::{Step, Toolbox};
@@ -64,14 +64,15 @@ impl Assignment {
     }
 
     fn has_outside_evidence(&self, finding: &Finding) -> bool {
-        finding.evidence.iter().any(|evidence| {
-            let mut units =
-                self.items.iter().map(|item| &item.unit).filter(|it| it.path == evidence.path);
-            units.all(|unit| {
-                let span = evidence.anchor.locate(&unit.new, 0..unit.new.as_str().len());
-                span.is_some_and(|span| !unit.new.lines_of(&span).overlaps(unit.new_lines))
+        finding.is_elsewhere()
+            || finding.evidence.iter().any(|evidence| {
+                let mut units =
+                    self.items.iter().map(|item| &item.unit).filter(|it| it.path == evidence.path);
+                units.all(|unit| {
+                    let span = evidence.anchor.locate(&unit.new, 0..unit.new.as_str().len());
+                    span.is_some_and(|span| !unit.new.lines_of(&span).overlaps(unit.new_lines))
+                })
             })
-        })
     }
 }
 
@@ -142,9 +143,11 @@ impl Agent {
             self.cite_again(assignment, &task, &tools, &meter, &mut found).await?;
             for (all, mut more) in reviewed.findings.iter_mut().zip(found) {
                 for finding in &mut more {
-                    let lens =
-                        lenses.iter().find(|lens| lens.name == finding.lens).unwrap_or(&lenses[0]);
-                    finding.lens = lens.name.clone();
+                    let lens = lenses
+                        .iter()
+                        .find(|lens| lens.name == finding.origin.name())
+                        .unwrap_or(&lenses[0]);
+                    finding.origin = Origin::Lens(lens.name.clone());
                     finding.severity = lens.severity.unwrap_or(finding.severity);
                 }
                 all.extend(more);
@@ -168,9 +171,9 @@ impl Agent {
         // The code may have changed since, so the quotes are given as the model wrote them.
         let finding = |claim: reply::Claim| {
             let path = RepoPath::new(&claim.at.path)?;
-            let anchor = Some(Anchor { quote: claim.at.quote, place: Default::default() });
+            let anchor = Anchor { quote: claim.at.quote, place: Default::default() };
             Some(Finding {
-                anchor,
+                location: Location::Present(anchor),
                 ..Finding::new(&path, claim.severity, &claim.category, claim.title, claim.detail)
             })
         };
@@ -184,14 +187,13 @@ impl Agent {
     }
 
     fn anchored(&self, assignment: &Assignment, draft: &Draft) -> Vec<Vec<Finding>> {
-        let scene = Scene {
+        let sent = SentText {
             units: assignment.items.iter().map(|item| &item.unit).collect(),
             masks: &self.client.masks,
             root: assignment.snapshot.repository.root(),
             open: &|path| assignment.open(path),
-            outlines: Default::default(),
         };
-        anchor::findings(&scene, &draft.claims)
+        anchor::findings(&sent, &draft.claims)
     }
 
     /// A convention finding without a real citation gets one more retrieval, and is then dropped.

@@ -19,20 +19,41 @@ pub enum Occasion<'a> {
     Rebuttal(&'a str),
 }
 
+/// A claim for the verifier.
+pub struct Question {
+    pub unit: Unit,
+    pub finding: Finding,
+    /// Findings on the same code that the author dismissed, and that this one may only reword.
+    pub dismissed: Vec<Finding>,
+}
+
+impl Question {
+    pub fn about(unit: &Unit, finding: &Finding) -> Self {
+        Self { unit: unit.clone(), finding: finding.clone(), dismissed: Vec::new() }
+    }
+}
+
 impl Agent {
     /// One ruling for each finding; `None` where the model gave none.
     pub async fn verify(
         &self,
-        claims: &[(&Unit, &Finding)],
+        questions: &[Question],
         occasion: Occasion<'_>,
         (brief, snapshot): (&Brief, &Snapshot),
         meter: &Meter,
     ) -> Result<(Vec<Option<Ruling>>, Vec<Step>), Failure> {
         let masks = &self.client.masks;
-        let (mut units, findings): (Vec<_>, Vec<_>) = claims.iter().copied().unzip();
+        if questions.is_empty() {
+            return Ok(Default::default());
+        }
+        let (mut units, findings): (Vec<_>, Vec<_>) =
+            questions.iter().map(|question| (&question.unit, &question.finding)).unzip();
         units.dedup_by_key(|unit| (unit.path.clone(), unit.key));
         let mut parts: Vec<_> = units.iter().map(|unit| excerpt::unit(unit, masks)).collect();
         parts.push(format!("Claims:\n{}", present::claims(&findings, true)));
+        let dismissed = present::dismissed(questions);
+        let has_dismissed = dismissed.is_some();
+        parts.extend(dismissed);
         parts.extend(match occasion {
             Occasion::Found => None,
             Occasion::EvidenceChanged => Some(prompt!("recheck").into()),
@@ -42,15 +63,17 @@ impl Agent {
             ),
         });
         // What the team asked for must not be refuted as a matter of style.
-        let lenses =
-            brief.lenses.iter().filter(|lens| findings.iter().any(|it| it.lens == lens.name));
+        let lenses = brief
+            .lenses
+            .iter()
+            .filter(|lens| findings.iter().any(|finding| finding.origin.name() == lens.name));
         let guidance =
             present::guidance(brief, &lenses.map(|lens| &**lens).collect::<Vec<_>>(), false);
         let task = Task {
             model: model_name(&self.client.settings, Role::Verify),
             system: [vec![prompt::VERIFY.into()], guidance].concat(),
             prompt: parts.join("\n\n"),
-            submit: prompt::submit_verdicts(),
+            submit: prompt::submit_verdicts(has_dismissed),
             steps: STEPS,
             related: review::related(units.iter().copied()),
         };

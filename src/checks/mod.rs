@@ -11,7 +11,7 @@ use std::collections::HashMap;
 
 pub use dangling::{Dangling, Removed};
 
-use crate::finding::{Anchor, CHECKS_LENS, Edit, Finding, Severity};
+use crate::finding::{Anchor, Edit, Finding, Location, Origin, Severity};
 use crate::syntax::Outline;
 use crate::text::{RepoPath, Source, Span, diff};
 
@@ -89,7 +89,7 @@ impl<'a> CheckedFile<'a> {
 
     fn finding(&self, spotted: Spotted) -> (Finding, Span) {
         let Spotted { span, severity, category, title, detail, fix } = spotted;
-        let anchor = |span: &Span| Anchor::new(self.new, 0..self.new.as_str().len(), span);
+        let anchor = Anchor::new(self.new, 0..self.new.as_str().len(), &span);
         let keeps_parsing = |(span, new): &(Span, String)| {
             let fixed = self.new.edited(&[(span.clone(), new)]);
             fixed.is_some_and(|it| !self.outline.is_broken_by(&it))
@@ -98,10 +98,10 @@ impl<'a> CheckedFile<'a> {
         let symbol = self.outline.symbol_at(self.new.line_of(span.start));
         let finding = Finding {
             symbol: symbol.map(|symbol| symbol.name.clone()).unwrap_or_default(),
-            anchor: Some(anchor(&span)),
+            location: Location::Present(anchor),
             fix: fix
                 .into_iter()
-                .map(|(old, new)| Edit { path: self.path.clone(), old: anchor(&old), new })
+                .map(|(old, new)| Edit::new(self.path, self.new, &old, new))
                 .collect(),
             ..blank(self.path, severity, category, title, detail)
         };
@@ -117,7 +117,7 @@ fn blank(
     detail: String,
 ) -> Finding {
     Finding {
-        lens: CHECKS_LENS.into(),
+        origin: Origin::Check,
         verified: true,
         ..Finding::new(path, severity, category, title, detail)
     }

@@ -67,9 +67,9 @@ pub async fn demo(context: &Context, place: Option<PathBuf>) -> Result<u8> {
     );
     create(&dir)?;
     let context = Context { dir: dir.clone(), ..context.clone() };
-    let (view, report) = review::run(&context, &context.view()?, false).await?;
+    let (changeset, report) = review::run(&context, &context.changeset()?, false).await?;
     review::print(&context, &report, &Gate::default(), Format::Text);
-    let model = if view.has_model() {
+    let model = if changeset.view.has_model() {
         ""
     } else {
         "\nIt has two more flaws that only a model finds: run `sidelong init`, then `sidelong review` there."

@@ -8,7 +8,7 @@ use crate::config::{self, Loaded, Provider};
 use crate::model::has_prices;
 use crate::process::find_program;
 use crate::report::{one_line, words};
-use crate::review::{Basis, Engine, Subject};
+use crate::review::{Baseline, Engine, Subject};
 
 struct Findings<'a> {
     context: &'a Context,
@@ -88,10 +88,10 @@ fn repository(found: &mut Findings, engine: &Engine) -> Loaded {
         }
     };
     found.fine("repository", &project.repository.root().display().to_string());
-    match Basis::new(&project, Subject::default()) {
+    match Baseline::new(&project, Subject::default()) {
         Err(error) => found.fault("base", &format!("{error:#}")),
-        Ok(basis) => {
-            let base = &basis.comparison.base;
+        Ok(baseline) => {
+            let base = &baseline.comparison.base;
             found.fine("base", &words::base(base));
             base.nearer.iter().for_each(|name| {
                 found.note(
@@ -99,8 +99,8 @@ fn repository(found: &mut Findings, engine: &Engine) -> Loaded {
                     &format!("{name} is nearer. For a stack, run `sidelong base {name}`"),
                 )
             });
-            basis.warnings.iter().for_each(|warning| found.note("rules", warning));
-            match &basis.guidance {
+            baseline.warnings.iter().for_each(|warning| found.note("rules", warning));
+            match &baseline.guidance {
                 Ok(guidance) => found.fine("lenses", &guidance.lens_names().join(", ")),
                 Err(error) => found.fault("lenses", error),
             }

@@ -8,28 +8,31 @@ use super::terminal::table;
 use super::{Context, review};
 use crate::agent::{Agent, Tier};
 use crate::report::{self, Format, words};
-use crate::review::{Coverage, UnitId, UnitView, View};
+use crate::review::run::{Runner, plan};
+use crate::review::{Changeset, Coverage, UnitView, Work};
 
-pub fn show(context: &Context, view: &View, args: &ReviewArgs) -> Result<()> {
-    review::announce(context, view);
-    let (ids, over) = view.within_limit(view.wanted(args.fresh));
-    let size = |batch: &Vec<UnitId>| {
-        let units: Vec<_> = batch.iter().filter_map(|id| view.unit(id)).collect();
-        Some(view.project().agent.as_ref()?.estimate(&view.assignment(&units, args.fresh)?))
-    };
-    let requests: Vec<_> = view.batches(&ids).iter().filter_map(size).collect();
+pub fn show(context: &Context, changeset: &Changeset, args: &ReviewArgs) -> Result<()> {
+    review::announce(context, changeset);
+    let view = &changeset.view;
+    let (ids, over) = plan::within_limit(view, plan::wanted(view, args.fresh));
+    let runner = Runner::new(changeset, changeset.meter(false), args.fresh);
+    let requests: Vec<_> =
+        plan::windows(view, &ids).iter().filter_map(|window| runner.estimate(window)).collect();
     let sent: std::collections::HashSet<_> = ids.iter().collect();
-    let plan = |it: &UnitView| {
-        let (id, attention) = (UnitId::of(&it.unit), it.attention);
-        let (tier, reason) = match it.coverage {
+    let plan = |own: &UnitView| {
+        let (id, attention) = (own.id(), own.attention);
+        let (tier, reason) = match own.coverage {
             _ if over.contains_key(&id) => ("skip", "over `max_diff_tokens`"),
-            Coverage::Skipped if it.reason != Some("checks only") => {
-                (Tier::Skip.as_str(), it.reason.unwrap_or(""))
+            Coverage::Skipped if own.reason != Some("checks only") => {
+                (Tier::Skip.as_str(), own.reason.unwrap_or(""))
+            }
+            _ if !args.fresh && own.work > Some(Work::Review) => {
+                ("cached", "only its findings are verified")
             }
             Coverage::Cached if !sent.contains(&id) => ("cached", "reviewed before"),
             _ => (attention.tier().as_str(), attention.reason()),
         };
-        (tier, reason, Agent::unit_tokens(&it.unit), sent.contains(&id))
+        (tier, reason, Agent::unit_tokens(&own.unit), sent.contains(&id))
     };
     let skipped = view
         .files
@@ -38,8 +41,8 @@ pub fn show(context: &Context, view: &View, args: &ReviewArgs) -> Result<()> {
     let total: usize = requests.iter().sum();
 
     if args.output.format == Some(Format::Json) {
-        let units = view.units().map(|it| {
-            let (unit, (tier, reason, tokens, is_sent)) = (&it.unit, plan(it));
+        let units = view.units().map(|own| {
+            let (unit, (tier, reason, tokens, is_sent)) = (&own.unit, plan(own));
             json!({"path": unit.path, "symbol": unit.name, "start_line": unit.new_lines.start + 1, "end_line": unit.new_lines.end,
                 "tier": tier, "reason": reason, "tokens": tokens, "send": is_sent})
         });
@@ -49,8 +52,8 @@ pub fn show(context: &Context, view: &View, args: &ReviewArgs) -> Result<()> {
         context.terminal.print(&report::json_text(&plan));
         return Ok(());
     }
-    let units = view.units().map(|it| {
-        let (unit, (tier, reason, tokens, _)) = (&it.unit, plan(it));
+    let units = view.units().map(|own| {
+        let (unit, (tier, reason, tokens, _)) = (&own.unit, plan(own));
         let place = if unit.is_deletion() {
             format!("{} (removed)", unit.path)
         } else {
@@ -66,6 +69,9 @@ pub fn show(context: &Context, view: &View, args: &ReviewArgs) -> Result<()> {
         .collect();
     let ending = match requests.len() {
         0 if !view.has_model() => "No provider is set, so nothing would be sent.".into(),
+        0 if !ids.is_empty() => {
+            format!("Would verify the findings of {}.", words::count(ids.len(), "unit"))
+        }
         0 => "Nothing would be sent.".into(),
         count => format!(
             "Would send {} in {}, about {} input tokens before tool calls and verification.",

@@ -26,7 +26,7 @@ use clap::FromArgMatches;
 use crate::config::{self, Overrides};
 use crate::finding::Failure;
 use crate::model::Host;
-use crate::review::{Engine, Project, Subject, View};
+use crate::review::{Changeset, Engine, Project, Subject};
 use args::{Cli, Command};
 use terminal::Terminal;
 
@@ -137,11 +137,8 @@ async fn dispatch(command: Command, context: Context) -> Result<u8> {
         Command::Trust { yes, revoke } => status::trust(context, yes, revoke)?,
         Command::Demo { place } => return demo::demo(context, place).await,
         Command::Lsp { .. } => {
-            return Ok(if crate::lsp::serve(context.overrides.clone()).await {
-                PASSED
-            } else {
-                FAILED
-            });
+            let was_shut_down = crate::lsp::serve(context.overrides.clone()).await?;
+            return Ok(if was_shut_down { PASSED } else { FAILED });
         }
         Command::Mcp => crate::mcp::serve(context.engine(), context.dir.clone()).await?,
         Command::Settings { schema: true } => {
@@ -189,18 +186,16 @@ impl Context {
         project.check_settings().map(|()| project)
     }
 
-    fn view_of(&self, project: &Arc<Project>, subject: Subject) -> Result<Arc<View>> {
-        let view = View::of_files(project, subject)?;
-        view.basis
-            .warnings
-            .iter()
-            .chain(&project.store().take_warnings())
-            .for_each(|warning| self.terminal.warn(warning));
-        Ok(view)
+    fn changeset_of(&self, project: &Arc<Project>, subject: Subject) -> Result<Changeset> {
+        let changeset = Changeset::of_files(project, subject)?;
+        for warning in changeset.baseline.warnings.iter().chain(&project.store().take_warnings()) {
+            self.terminal.warn(warning);
+        }
+        Ok(changeset)
     }
 
     /// Of the working tree.
-    fn view(&self) -> Result<Arc<View>> {
-        self.view_of(&self.project()?, Subject::default())
+    fn changeset(&self) -> Result<Changeset> {
+        self.changeset_of(&self.project()?, Subject::default())
     }
 }

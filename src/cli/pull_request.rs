@@ -13,17 +13,17 @@ use crate::finding::State;
 use crate::forge::{self, Address, Done, Options, Post, Reviewed};
 use crate::git::Repository;
 use crate::report::{self, Format, Outcome, one_line, words};
-use crate::review::{Review, View};
+use crate::review::{Changeset, Review};
 use crate::serve::Service;
 
 pub async fn post(
     context: &Context,
-    view: &Arc<View>,
+    changeset: &Changeset,
     review: Review,
     args: &ExportArgs,
 ) -> Result<()> {
     let terminal = &context.terminal;
-    let post = Post::prepare(view, review).await?;
+    let post = Post::prepare(changeset, review).await?;
     terminal.print(&post.preview());
     terminal.print_lines(&format!("\n---\n{}", post.outline()));
     if args.dry_run || !args.yes && terminal.can_ask() && !terminal.confirm("Post it?")? {
@@ -35,10 +35,12 @@ pub async fn post(
 }
 
 pub async fn pull(context: &Context) -> Result<()> {
-    let view = context.view()?;
-    let said = forge::pull(&view).await?;
-    for placed in view.again()?.threads.iter().filter(|placed| placed.state <= State::Outdated) {
-        let note = match (placed.state, placed.fix.is_empty()) {
+    let changeset = context.changeset()?;
+    let said = forge::pull(&changeset).await?;
+    for placed in
+        changeset.again()?.view.threads.iter().filter(|placed| placed.state <= State::Outdated)
+    {
+        let note = match (placed.state, placed.fix.edits().is_empty()) {
             (State::Outdated, _) => " (its text was edited since)".into(),
             (_, false) => format!(" (`sidelong fix {}` applies the suggestion)", placed.finding.id),
             _ => String::new(),

@@ -2,14 +2,13 @@
 
 use std::io::Read;
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::{Context as _, Result, ensure};
 
 use super::args::{ExportArgs, OutputArgs, ReviewArgs};
 use super::{Context, FAILED, INCOMPLETE, PASSED, dry_run};
 use crate::report::{self, Format, Gate, Outcome, words};
-use crate::review::{Project, Review, Subject, Tally, View};
+use crate::review::{Changeset, Project, Review, Subject, Tally};
 use crate::text::encoding;
 use crate::workspace::{Target, replace_file};
 
@@ -28,13 +27,13 @@ pub async fn review(context: &Context, args: &ReviewArgs) -> Result<u8> {
     )?;
     let project = context.checked(project)?;
     let files = check_outputs(&args.output)?;
-    let view = context.view_of(&project, subject(context, &project, args)?)?;
-    view.check_paths()?;
+    let changeset = context.changeset_of(&project, subject(context, &project, args)?)?;
+    changeset.check_paths()?;
     if args.dry_run {
         ensure!(files.is_empty(), "--dry-run writes no file. Redirect what it prints instead");
-        return dry_run::show(context, &view, args).map(|()| PASSED);
+        return dry_run::show(context, &changeset, args).map(|()| PASSED);
     }
-    let (_, review) = run(context, &view, args.fresh).await?;
+    let (_, review) = run(context, &changeset, args.fresh).await?;
     let gate = args.gate.gate(&project.settings);
     print(context, &review, &gate, args.output.format.unwrap_or(Format::Text));
     write(&files, &review, &gate)?;
@@ -57,11 +56,11 @@ pub fn status_of(outcome: Outcome) -> u8 {
 /// Reviews with a start line and progress.
 pub async fn run(
     context: &Context,
-    view: &Arc<View>,
+    changeset: &Changeset,
     is_fresh: bool,
-) -> Result<(Arc<View>, Review)> {
-    let (terminal, project) = (&context.terminal, view.project());
-    announce(context, view);
+) -> Result<(Changeset, Review)> {
+    let (terminal, project) = (&context.terminal, changeset.project());
+    announce(context, changeset);
     let bar = terminal.progress("Reviewing changes");
     let progress = |done: usize, all: usize| {
         bar.update(|bar| {
@@ -69,23 +68,23 @@ pub async fn run(
             bar.set_pos(done as u64);
         })
     };
-    let (view, review) = view.review(is_fresh, &progress).await?;
+    let (changeset, review) = crate::review::run::review(changeset, is_fresh, &progress).await?;
     drop(bar);
     review.failures.iter().for_each(|failure| terminal.warn(&format!("{failure}.")));
     project.store().take_warnings().iter().for_each(|warning| terminal.warn(warning));
-    Ok((view, review))
+    Ok((changeset, review))
 }
 
-pub fn announce(context: &Context, view: &View) {
-    let (project, base) = (view.project(), &view.basis.comparison.base);
+pub fn announce(context: &Context, changeset: &Changeset) {
+    let (project, base) = (changeset.project(), &changeset.baseline.comparison.base);
     let settings = &project.settings;
     let mut line = format!(
         "Reviewing {} against {} with {}",
-        words::count(view.files.len(), "file"),
+        words::count(changeset.view.files.len(), "file"),
         words::base(base),
         project.reviewer()
     );
-    if let (true, Ok(guidance)) = (view.has_model(), &view.basis.guidance) {
+    if let (true, Ok(guidance)) = (changeset.view.has_model(), &changeset.baseline.guidance) {
         let (lenses, verify) =
             (guidance.lens_names().join(", "), if settings.verify { "on" } else { "off" });
         let budget = words::number(settings.review_token_budget);
@@ -169,11 +168,12 @@ pub fn print(context: &Context, review: &Review, gate: &Gate, format: Format) {
 
 pub async fn export(context: &Context, args: &ExportArgs) -> Result<()> {
     let files = check_outputs(&args.output)?;
-    let view = context.view()?;
-    let (review, gate) = (view.report(&Tally::default()), Gate::of(&view.project().settings));
+    let changeset = context.changeset()?;
+    let (review, gate) =
+        (Review::of(&changeset, &Tally::default()), Gate::of(&changeset.project().settings));
     write(&files, &review, &gate)?;
     if args.post {
-        return super::pull_request::post(context, &view, review, args).await;
+        return super::pull_request::post(context, &changeset, review, args).await;
     }
     if files.is_empty() {
         print(context, &review, &gate, args.output.format.unwrap_or(Format::Markdown));

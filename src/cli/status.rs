@@ -9,7 +9,7 @@ use crate::finding::Usage;
 use crate::git::Base;
 use crate::model::has_prices;
 use crate::report::words;
-use crate::review::Tally;
+use crate::review::{Review, Tally};
 
 fn described(base: &Base) -> String {
     let nearer =
@@ -31,10 +31,10 @@ fn budget(today: &Usage, settings: &Settings) -> String {
 }
 
 pub fn status(context: &Context) -> Result<()> {
-    let view = context.view()?;
-    let (project, ledger) = (view.project(), &view.basis.ledger);
+    let changeset = context.changeset()?;
+    let (project, ledger) = (changeset.project(), &changeset.baseline.ledger_name);
     let (store, settings, review) =
-        (project.store(), &project.settings, view.report(&Tally::default()));
+        (project.store(), &project.settings, Review::of(&changeset, &Tally::default()));
     if let Err(error) = store.settle_abandoned() {
         tracing::debug!("the spending of killed processes may be missing: {error:#}");
     }
@@ -74,7 +74,7 @@ pub fn status(context: &Context) -> Result<()> {
 
 pub fn base(context: &Context, name: Option<&str>, is_reset: bool) -> Result<()> {
     let project = context.project()?;
-    let base = if name.is_some() || is_reset { project.set_base(name)? } else { project.base()?.0 };
+    let base = if name.is_some() || is_reset { project.set_base(name)? } else { project.base()? };
     context.terminal.print_lines(&described(&base));
     Ok(())
 }

@@ -9,8 +9,7 @@ use serde_json::{Value, json};
 use super::cases::{self, Case, Defect};
 use super::share;
 use crate::finding::Usage;
-use crate::finding::same::same_text;
-use crate::review::{Engine, Placed, Review, Status, View};
+use crate::review::{Changeset, Engine, Placed, Review, Status, identity, run};
 use crate::text::Lines;
 
 #[derive(Default)]
@@ -31,8 +30,7 @@ struct Score {
 }
 
 fn is_described(defect: &Defect, placed: &Placed) -> bool {
-    let finding = &placed.finding;
-    same_text(&defect.text, &format!("{}. {}", finding.title, finding.detail))
+    identity::has_like_words(&placed.finding, &defect.text)
 }
 
 /// On its lines or next to them. Where a set has no lines, words must do.
@@ -42,7 +40,7 @@ fn is_found(defect: &Defect, placed: &Placed) -> bool {
     let is_there = |spot: &crate::review::Spot| spot.lines().overlaps(near);
     let shown = placed.spot.as_ref().filter(|spot| spot.path.as_str() == path);
     shown.is_some_and(|spot| {
-        is_there(spot) && (placed.finding.side == *side || *side == crate::finding::Side::New)
+        is_there(spot) && (placed.finding.side() == *side || *side == crate::finding::Side::New)
     })
 }
 
@@ -63,7 +61,7 @@ impl Score {
         self.clean_cases += usize::from(defects.is_empty());
         self.false_alarms += usize::from(defects.is_empty() && !open.is_empty());
         self.anchored += count(&|it| it.spot.is_some());
-        self.fixes += count(&|it| !it.fix.is_empty());
+        self.fixes += count(&|it| !it.fix.edits().is_empty());
         self.usage += review.usage;
     }
 }
@@ -77,12 +75,12 @@ async fn review(
     engine.overrides.flags.extend(prepared.base.map(|base| ("base".into(), base.into())));
     let project = engine.project(&prepared.dir)?;
     project.check_settings()?;
-    let view = View::of_files(&project, prepared.subject)?;
+    let changeset = Changeset::of_files(&project, prepared.subject)?;
     ensure!(
-        !view.files.is_empty(),
+        !changeset.view.files.is_empty(),
         "it has no change against its base, as when it was merged since"
     );
-    Ok((view.review(true, &|_, _| {}).await?.1, prepared.defects))
+    Ok((run::review(&changeset, true, &|_, _| {}).await?.1, prepared.defects))
 }
 
 /// `set` is ours when `None`. A review that fails has missed its defects.

@@ -1,10 +1,9 @@
-//! Replays a recorded typing session through the real schedule and prompts, on a simulated clock.
+//! Replays a recorded typing session through the real autopilot and prompts, on a simulated clock.
 //!
 //! Each review is one request that finds nothing and answers at once. Tool calls would add to that.
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -14,9 +13,12 @@ use serde_json::{Value, json};
 
 use super::{repository_of, share};
 use crate::model::estimate_tokens;
-use crate::review::{Basis, Candidate, Coverage, Engine, Schedule, Subject, UnitId, View};
+use crate::review::autopilot::{Autopilot, Circumstances, Freshness, PilotAction, PilotEvent};
+use crate::review::run::Runner;
+use crate::review::{Baseline, Changeset, Coverage, Engine, Subject, UnitId};
 use crate::store::Store;
 use crate::text::{RepoPath, Source};
+use crate::workspace::Buffers;
 
 const FILE: &str = "typed.rs";
 const LONGEST_PAUSE: i64 = 300;
@@ -48,8 +50,9 @@ fn apply(rope: &mut Rope, transactions: &[Transaction]) -> Result<usize> {
     Ok(line)
 }
 
-struct Session {
-    schedule: Schedule,
+struct Replay {
+    pilot: Autopilot,
+    changeset: Changeset,
     requests: usize,
     tokens: usize,
     /// When each unit's text came about, and when it was sent.
@@ -58,39 +61,48 @@ struct Session {
     waits: Vec<Option<Duration>>,
 }
 
-impl Session {
-    fn observe(&mut self, view: &View, now: Duration) {
+impl Replay {
+    fn refresh(&mut self, buffers: &Buffers, now: Duration) -> Result<()> {
+        self.changeset = Changeset::new(&self.changeset.baseline, buffers, Some(&self.changeset))?;
+        let view = self.changeset.view.clone();
         for (_, (since, sent)) in self.units.extract_if(|id, _| view.unit(id).is_none()) {
             self.waits.extend((now - since > FINISHED).then_some(sent.map(|sent| sent - since)));
         }
-        let pending: Vec<_> = view
-            .units()
-            .filter(|it| it.coverage == Coverage::Pending)
-            .map(|it| Candidate::of(view, it))
-            .collect();
-        for candidate in pending.iter().filter(|it| it.is_finished) {
-            self.units.entry(candidate.id.clone()).or_insert((now, None));
+        for unit in
+            view.units().filter(|unit| unit.coverage == Coverage::Pending && unit.unit.parses)
+        {
+            self.units.entry(unit.id()).or_insert((now, None));
         }
-        self.schedule.observe(pending, now);
+        let (circumstances, freshness) = (Circumstances::default(), Freshness::Current);
+        self.steer(PilotEvent::Refreshed { view: Some(view), circumstances, freshness }, now)
+    }
+
+    fn steer(&mut self, event: PilotEvent, now: Duration) -> Result<()> {
+        let mut has_sent = false;
+        for action in self.pilot.on(event, now) {
+            let PilotAction::Start { jobs, .. } = action else { continue };
+            let runner = Runner::new(&self.changeset, self.changeset.meter(true), false);
+            for (job, window) in jobs {
+                self.requests += 1;
+                self.tokens += runner.estimate(&window).unwrap_or(0);
+                runner.take_as_clean(&window)?;
+                for id in window {
+                    self.units.entry(id).and_modify(|(_, sent)| *sent = Some(now));
+                }
+                let wall_clock = jiff::Timestamp::UNIX_EPOCH;
+                self.pilot.on(PilotEvent::Ended { job, failed: Vec::new(), wall_clock }, now);
+                has_sent = true;
+            }
+        }
+        if has_sent { self.refresh(&self.changeset.snapshot.buffers.clone(), now) } else { Ok(()) }
     }
 
     /// Sends what is due between `now` and `end`.
-    fn wait(&mut self, view: &View, now: Duration, end: Duration) -> Result<()> {
-        let agent = view.project().require_agent()?;
+    fn wait(&mut self, now: Duration, end: Duration) -> Result<()> {
         while let Some(due) =
-            self.schedule.next_due().map(|due| due.max(now)).filter(|due| *due < end)
+            self.pilot.next_tick().map(|due| due.max(now)).filter(|due| *due < end)
         {
-            let ids = self.schedule.take_due(due);
-            for batch in view.batches(&ids) {
-                let units: Vec<_> = batch.iter().filter_map(|id| view.unit(id)).collect();
-                self.requests += 1;
-                self.tokens += view.assignment(&units, false).map_or(0, |it| agent.estimate(&it));
-                view.take_as_clean(&units)?;
-            }
-            for id in &ids {
-                self.units.entry(id.clone()).and_modify(|(_, sent)| *sent = Some(due));
-            }
-            self.schedule.finished(&ids);
+            self.steer(PilotEvent::Tick, due)?;
         }
         Ok(())
     }
@@ -110,16 +122,18 @@ pub fn typing(engine: &Engine, file: &Path, has_auto_save: bool) -> Result<Value
     let mut engine = Engine { store: Store::in_memory(), ..engine.clone() };
     engine.overrides.flags.insert("provider".into(), "anthropic".into());
     let project = engine.project(folder.path())?;
-    let (basis, path) =
-        (Basis::new(&project, Subject::default())?, RepoPath::new(FILE).context("a fixed path")?);
-
-    let (units, waits) = Default::default();
-    let mut session = Session {
-        schedule: Schedule::new(&project.settings),
+    let path = RepoPath::new(FILE).context("a fixed path")?;
+    let mut replay = Replay {
+        pilot: Autopilot::new(&project.settings),
+        changeset: Changeset::new(
+            &Baseline::new(&project, Subject::default())?,
+            &Buffers::new(),
+            None,
+        )?,
         requests: 0,
         tokens: 0,
-        units,
-        waits,
+        units: HashMap::new(),
+        waits: Vec::new(),
     };
     let seconds: Vec<_> = rest.chunk_by(|a, b| a.time == b.time).collect();
     let (mut now, mut whole_file_tokens) = (Duration::ZERO, 0);
@@ -131,30 +145,35 @@ pub fn typing(engine: &Engine, file: &Path, has_auto_save: bool) -> Result<Value
             .get(index + 1)
             .map_or(Ok(LONGEST_PAUSE), |next| anyhow::Ok(time(next)? - time(second)?))?;
         let next = now + Duration::from_secs(pause.clamp(0, LONGEST_PAUSE) as u64);
-        session.schedule.typed(&path, apply(&mut rope, second)?, now);
+        replay.steer(
+            PilotEvent::Typed { path: path.clone(), line: apply(&mut rope, second)? },
+            now,
+        )?;
         let text = Source::new(&rope.to_string());
         whole_file_tokens += if pause > 1 { estimate_tokens(text.as_str()) } else { 0 };
-        let view: Arc<View> = View::new(&basis, &[(path.clone(), text)].into())?;
-        session.observe(&view, now);
+        replay.refresh(&[(path.clone(), text)].into(), now)?;
         if has_auto_save && pause > 1 {
-            session.wait(&view, now, now + AUTO_SAVE)?;
-            session.schedule.saved(&path, None, now + AUTO_SAVE);
+            replay.wait(now, now + AUTO_SAVE)?;
+            replay.steer(
+                PilotEvent::Saved { path: path.clone(), is_deliberate: None },
+                now + AUTO_SAVE,
+            )?;
         }
-        session.wait(&view, now, next)?;
+        replay.wait(now, next)?;
         now = next;
     }
-    session.observe(&*View::new(&basis, &Default::default())?, now);
+    replay.refresh(&Buffers::new(), now)?;
 
-    let mut sent: Vec<_> = session.waits.iter().flatten().collect();
+    let mut sent: Vec<_> = replay.waits.iter().flatten().collect();
     sent.sort();
     Ok(json!({
         "hours": now.as_secs() / 3600,
-        "requests": session.requests,
-        "input_tokens": session.tokens,
+        "requests": replay.requests,
+        "input_tokens": replay.tokens,
         "whole_file_input_tokens": whole_file_tokens,
-        "times_fewer": share(whole_file_tokens, session.tokens),
-        "finished_units": session.waits.len(),
-        "sent_within_60_s": share(sent.iter().filter(|wait| ***wait <= FINISHED).count(), session.waits.len()),
+        "times_fewer": share(whole_file_tokens, replay.tokens),
+        "finished_units": replay.waits.len(),
+        "sent_within_60_s": share(sent.iter().filter(|wait| ***wait <= FINISHED).count(), replay.waits.len()),
         "median_wait_s": sent.get(sent.len() / 2).map(|wait| wait.as_secs()),
     }))
 }

@@ -27,6 +27,8 @@ pub enum FailureKind {
     TooLarge,
     /// The model's answer was cut off, withheld, empty or unreadable.
     BadReply,
+    /// A fault in sidelong itself.
+    Internal,
 }
 
 impl Failure {

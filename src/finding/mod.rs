@@ -1,54 +1,51 @@
 //! The types that every part shares: units, findings and what became of them.
 
 mod failure;
-pub mod same;
+mod record;
 mod severity;
+mod site;
 mod unit;
 mod usage;
 
 use serde::{Deserialize, Serialize};
 
 use crate::text::quote::{self, Place};
+use crate::text::secrets::Maskable;
 use crate::text::{Digest, RepoPath, Source, Span};
 pub use failure::{Failure, FailureKind};
+use record::FindingRecord;
 pub use severity::Severity;
+pub use site::{Site, indent_of};
 pub use unit::{Surroundings, Tie, Unit, UnitKind, UnitPosition};
 pub use usage::Usage;
 
-/// The lens name of a finding made without a model.
-pub const CHECKS_LENS: &str = "checks";
-
-/// One problem, as it is stored: no line numbers, and secrets masked.
+/// One problem. It has no line numbers: those follow from its quote.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "FindingRecord", into = "FindingRecord")]
 pub struct Finding {
+    /// Empty until `review::identity` gives it one.
     pub id: String,
     pub path: RepoPath,
     /// The name of the unit that holds it; empty at the top level of a file.
     pub symbol: String,
-    pub side: Side,
-    /// `None` when the model's quote stands nowhere in the change.
-    pub anchor: Option<Anchor>,
+    pub location: Location,
+    pub origin: Origin,
     pub severity: Severity,
     pub category: String,
-    pub lens: String,
     pub title: String,
     pub detail: String,
     /// Applied all or none.
     pub fix: Vec<Edit>,
     pub evidence: Vec<Evidence>,
     pub verified: bool,
-    /// Why the verify pass rejected it.
+    /// Why the verifier rejected it.
     pub refuted: Option<String>,
-    /// The model quoted real text outside the units that it was sent. That is the first evidence.
-    #[serde(default)]
-    pub is_elsewhere: bool,
-    /// The key of the other unit that then held that text, if one did.
-    #[serde(default)]
-    pub holder: Option<Digest>,
+    /// The id of a dismissed finding that the verifier took it to repeat in other words.
+    pub rewords: Option<String>,
 }
 
 impl Finding {
-    /// With no id, place or lens yet.
+    /// With no id or location yet, from a lens that is not named yet.
     pub fn new(
         path: &RepoPath,
         severity: Severity,
@@ -60,37 +57,128 @@ impl Finding {
             id: String::new(),
             path: path.clone(),
             symbol: String::new(),
-            side: Side::New,
-            anchor: None,
+            location: Location::Unknown,
+            origin: Origin::Lens(String::new()),
             severity,
             category: category.into(),
-            lens: String::new(),
             title,
             detail,
             fix: Vec::new(),
             evidence: Vec::new(),
             verified: false,
             refuted: None,
-            is_elsewhere: false,
-            holder: None,
+            rewords: None,
         }
     }
 
-    /// Sets the id from what the finding is about, leaving out the words a model chose.
-    pub fn with_minted_id(mut self) -> Self {
-        let quote = self.anchor.as_ref().map_or(&self.title, |anchor| &anchor.quote);
-        let parts = [self.path.as_str(), &self.symbol, &quote::squeeze(quote), &self.category];
-        self.id = format!("{:08x}", Digest::of(parts).short());
-        self
-    }
-
-    /// For a finding whose id another has.
-    pub fn take_next_id(&mut self) {
-        self.id = format!("{:08x}", Digest::of([&self.id]).short());
-    }
-
     pub fn is_check(&self) -> bool {
-        self.lens == CHECKS_LENS
+        self.origin == Origin::Check
+    }
+
+    pub fn side(&self) -> Side {
+        if matches!(self.location, Location::Removed(_)) { Side::Old } else { Side::New }
+    }
+
+    pub fn anchor(&self) -> Option<&Anchor> {
+        match &self.location {
+            Location::Present(anchor)
+            | Location::Removed(anchor)
+            | Location::Elsewhere { anchor, .. } => Some(anchor),
+            Location::Unknown => None,
+        }
+    }
+
+    pub fn anchor_mut(&mut self) -> Option<&mut Anchor> {
+        self.location.anchor_mut()
+    }
+
+    pub fn is_elsewhere(&self) -> bool {
+        matches!(self.location, Location::Elsewhere { .. })
+    }
+
+    /// Makes every mention of the file `old` one of `new`.
+    pub fn follow_rename(&mut self, old: &RepoPath, new: &RepoPath) {
+        let edits = self.fix.iter_mut().map(|edit| &mut edit.path);
+        let evidence = self.evidence.iter_mut().map(|evidence| &mut evidence.path);
+        for path in edits.chain(evidence).chain([&mut self.path]) {
+            if path == old {
+                *path = new.clone();
+            }
+        }
+    }
+}
+
+impl Maskable for Finding {
+    fn texts(&mut self) -> Vec<&mut String> {
+        let mut texts = vec![&mut self.title, &mut self.detail, &mut self.symbol];
+        texts.extend(self.location.anchor_mut().map(|anchor| &mut anchor.quote));
+        texts.extend(self.fix.iter_mut().flat_map(|edit| [&mut edit.old.quote, &mut edit.new]));
+        texts.extend(self.evidence.iter_mut().map(|evidence| &mut evidence.anchor.quote));
+        texts.extend(&mut self.refuted);
+        texts
+    }
+}
+
+/// Who made a finding.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// A built-in check, with no model.
+    Check,
+    /// A model, through the lens of this name.
+    Lens(String),
+    /// A teammate, in a thread on the pull request.
+    Thread,
+}
+
+impl Origin {
+    /// What reports and stored records call the lens.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Check => "checks",
+            Self::Lens(name) => name,
+            Self::Thread => "thread",
+        }
+    }
+
+    /// A team may have called a lens `thread`, so the category must agree.
+    pub fn named(name: &str, category: &str) -> Self {
+        match (name, category) {
+            ("checks", _) => Self::Check,
+            ("thread", "comment") => Self::Thread,
+            _ => Self::Lens(name.into()),
+        }
+    }
+}
+
+/// Where a finding's quote stands.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Location {
+    /// In the file's present text. A model's quote is anchored within its unit.
+    Present(Anchor),
+    /// In the base's text, which the change removed.
+    Removed(Anchor),
+    /// Outside the units that the model was sent, and anchored within the whole file. `holder` is
+    /// the key of the other unit that then held that text, if one did.
+    Elsewhere { anchor: Anchor, holder: Option<Digest> },
+    /// The model's quote stands nowhere.
+    Unknown,
+}
+
+impl Location {
+    pub fn on(side: Side, anchor: Anchor) -> Self {
+        match side {
+            Side::New => Self::Present(anchor),
+            Side::Old => Self::Removed(anchor),
+        }
+    }
+
+    fn anchor_mut(&mut self) -> Option<&mut Anchor> {
+        match self {
+            Self::Present(anchor) | Self::Removed(anchor) | Self::Elsewhere { anchor, .. } => {
+                Some(anchor)
+            }
+            Self::Unknown => None,
+        }
     }
 }
 
@@ -136,6 +224,17 @@ pub struct Edit {
     /// Never blank. Anchored within the whole file.
     pub old: Anchor,
     pub new: String,
+    /// `None` in records of the first release.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub site: Option<Site>,
+}
+
+impl Edit {
+    /// Replaces `span` of `source`, which is the text of `path`.
+    pub fn new(path: &RepoPath, source: &Source, span: &Span, new: String) -> Self {
+        let old = Anchor::new(source, 0..source.as_str().len(), span);
+        Self { path: path.clone(), old, new, site: Some(Site::of(source, span)) }
+    }
 }
 
 /// Another place that a finding relies on.

@@ -11,8 +11,9 @@ use crate::config::Settings;
 use crate::finding::State as FindingState;
 use crate::model::Meter;
 use crate::report;
-use crate::review::{Placed, View};
+use crate::review::{Changeset, Placed, decisions, run};
 use crate::store::Dismissal;
+use crate::text::secrets::Masks;
 
 const MAX_REBUTTALS: usize = 5;
 
@@ -115,7 +116,7 @@ impl Board<'_> {
     }
 
     /// What the pull request's author dismissed in their editor, from their last `export --post`.
-    pub fn dismissed_by_author(&self) -> Vec<Dismissal> {
+    pub fn dismissed_by_author(&self, masks: &Masks) -> Vec<Dismissal> {
         let mut theirs = self
             .comments
             .iter()
@@ -130,7 +131,7 @@ impl Board<'_> {
                 .reason
                 .map(|reason| format!(": {}", crate::agent::one_line(&reason, 300)))
                 .unwrap_or(".".into());
-            Dismissal { reason: Some(format!("Dismissed by the author{reason}")), ..it }
+            Dismissal { reason: Some(masks.seal(format!("Dismissed by the author{reason}"))), ..it }
         });
         reworded.collect()
     }
@@ -152,14 +153,21 @@ impl Board<'_> {
     pub async fn weigh(
         &self,
         said: &Said<'_>,
-        view: &View,
+        changeset: &Changeset,
         meter: &Meter,
         warn: &(dyn Fn(String) + Sync),
     ) -> Vec<Dismissal> {
         let open = |ids: &[String]| -> Vec<_> {
             let is_meant =
                 |it: &&Placed| it.state == FindingState::Open && ids.contains(&it.finding.id);
-            view.findings.iter().filter(is_meant).take(MAX_REBUTTALS).collect()
+            changeset
+                .view
+                .findings
+                .iter()
+                .map(|placed| &**placed)
+                .filter(is_meant)
+                .take(MAX_REBUTTALS)
+                .collect()
         };
         let objections = said.objections.iter().map(|(comment, ids)| (*comment, open(ids)));
         let objections: Vec<_> =
@@ -170,14 +178,14 @@ impl Board<'_> {
                 // One answer marks the comment as done, so none is posted until all are known.
                 let mut rebuttals = Vec::new();
                 for placed in &findings {
-                    rebuttals.push(view.weigh(placed, &comment.body, meter).await?);
+                    rebuttals.push(run::weigh(changeset, placed, &comment.body, meter).await?);
                 }
                 for (placed, rebuttal) in findings.iter().zip(rebuttals) {
-                    let record = rebuttal.record(&view.project().masks().mask(&comment.body));
+                    let record = rebuttal.record(&changeset.project().masks().mask(&comment.body));
                     let reason = format!("{}: {record}", comment.author.name);
                     let dismissal = rebuttal
                         .is_withdrawn
-                        .then(|| view.decision(&placed.finding, Some(&reason)));
+                        .then(|| decisions::decision(changeset, placed, Some(&reason)));
                     let text = format!("`{}` {}", placed.finding.id, rebuttal.sentence());
                     self.answer(comment, &text, dismissal.clone()).await?;
                     won.extend(dismissal);

@@ -4,7 +4,7 @@ use super::Inline;
 use crate::config::ForgeKind;
 use crate::finding::{Anchor, Side};
 use crate::report::{self, Suggestion};
-use crate::review::{Placed, View};
+use crate::review::{Changeset, Placed};
 use crate::text::diff::{self, Hunk};
 use crate::text::{Lines, Source};
 use crate::workspace::Tree;
@@ -14,14 +14,15 @@ const CONTEXT: usize = 3;
 
 /// `None` for a finding with no place in the diff from `base` to `head`. Its body has no mark yet.
 pub fn place(
-    view: &View,
+    changeset: &Changeset,
     placed: &Placed,
     kind: ForgeKind,
     [base, head]: [&str; 2],
 ) -> Option<Inline> {
     let (spot, side, repository) =
-        (placed.spot.as_ref()?, placed.finding.side, &view.project().repository);
-    let old_path = view.file(&spot.path).map_or(&spot.path, |file| &file.change().old_path);
+        (placed.spot.as_ref()?, placed.finding.side(), &changeset.project().repository);
+    let old_path =
+        changeset.view.file(&spot.path).map_or(&spot.path, |file| &file.change().old_path);
     let read =
         |commit: &str, path| Tree::Commit(commit.into()).read(repository, path).unwrap_or_default();
     let (old, new) = (read(base, old_path), read(head, &spot.path));
@@ -45,7 +46,7 @@ pub fn place(
             Side::Old => hunk.old.start <= lines.start && lines.end <= hunk.old.end,
         })
     };
-    let masks = view.project().masks();
+    let masks = changeset.project().masks();
     let suggestion =
         Suggestion::of(placed, masks).filter(|_| side == Side::New).and_then(|suggestion| {
             let start = (quoted.start + suggestion.lines.start).checked_sub(spot.lines().start)?;

@@ -1,23 +1,20 @@
 //! `export --post`: the author's own review, from the ledger to the branch's pull request.
 
-use std::sync::Arc;
-
 use anyhow::{Result, ensure};
 
 use super::marker::Mark;
 use super::publish::{self, Board};
 use super::{Comment, Inline, Session};
-use crate::finding::{Finding, Side, State};
+use crate::finding::{Side, State};
 use crate::report::{Gate, words};
-use crate::review::{Review, Spot, View};
-use crate::store::Dismissal;
+use crate::review::{Changeset, Review, Spot, decisions};
 use crate::workspace::Tree;
 
 /// All that would go out. Making one changes nothing on the forge.
 pub struct Post {
     session: Session,
     comments: Vec<Comment>,
-    view: Arc<View>,
+    changeset: Changeset,
     review: Review,
     summary: String,
     mark: String,
@@ -27,26 +24,22 @@ pub struct Post {
 }
 
 impl Post {
-    pub async fn prepare(view: &Arc<View>, review: Review) -> Result<Self> {
-        let project = view.project();
+    pub async fn prepare(changeset: &Changeset, review: Review) -> Result<Self> {
+        let project = changeset.project();
         let session = Session::of_branch(project).await?;
         ensure!(session.pr.is_open, "{} is closed", session.pr.url);
         let [head, _, base] = session.commits(&project.repository, false)?;
         let board = Board::read(&session, &project.settings.tag).await?;
-        let inline =
-            board.missing_inline(view, &review.open().collect::<Vec<_>>(), [&base, &head], true);
+        let inline = board.missing_inline(
+            changeset,
+            &review.open().collect::<Vec<_>>(),
+            [&base, &head],
+            true,
+        );
 
-        let dismissed =
-            review.findings.iter().filter(|placed| placed.state == State::Dismissed).map(
-                |placed| Dismissal {
-                    finding: Finding {
-                        fix: Vec::new(),
-                        evidence: Vec::new(),
-                        ..placed.finding.clone()
-                    },
-                    reason: placed.reason.clone(),
-                },
-            );
+        let dismissed = review.findings.iter().filter(|placed| placed.state == State::Dismissed);
+        let dismissed = dismissed
+            .map(|placed| decisions::decision(changeset, placed, placed.reason.as_deref()));
         let mark = board.marker.write(&Mark::Post(dismissed.take(50).collect()));
         let summary = publish::summary(
             &review,
@@ -57,7 +50,7 @@ impl Post {
         Ok(Self {
             session,
             comments,
-            view: view.clone(),
+            changeset: changeset.clone(),
             review,
             summary,
             mark,
@@ -85,11 +78,11 @@ impl Post {
         let Session { pr, me, .. } = &self.session;
         let is_unpushed = |spot: &Spot| {
             let pushed = Tree::Commit(self.ends[1].clone())
-                .read(&self.view.project().repository, &spot.path);
+                .read(&self.changeset.project().repository, &spot.path);
             !pushed.is_ok_and(|text| text.as_str().contains(spot.text()))
         };
         let mut quoted =
-            self.review.open().filter(|it| it.finding.side == Side::New).flat_map(|it| &it.spot);
+            self.review.open().filter(|it| it.finding.side() == Side::New).flat_map(|it| &it.spot);
         let unpushed =
             if quoted.any(is_unpushed) { " It quotes code that is not pushed." } else { "" };
         format!(
@@ -111,7 +104,7 @@ impl Post {
     /// Returns a sentence on what was done.
     pub async fn send(mut self) -> Result<String> {
         self.session.identify().await?;
-        let (project, session) = (self.view.project(), &self.session);
+        let (project, session) = (self.changeset.project(), &self.session);
         let board = Board {
             session,
             marker: super::marker::Marker::new(session, &project.settings.tag),
@@ -125,7 +118,7 @@ impl Post {
         // The account may be known only now, and with it what it has posted before.
         let (open, [base, head]) = (self.review.open().collect::<Vec<_>>(), &self.ends);
         let mut inline = self.inline;
-        let missing = board.missing_inline(&self.view, &open, [base, head], true);
+        let missing = board.missing_inline(&self.changeset, &open, [base, head], true);
         inline.retain(|shown| missing.iter().any(|it| it.id == shown.id));
         let landed = board.post_inline(&inline, &*project.engine.host.notify).await?;
         board.retire(&self.review, true, &project.settings).await?;

@@ -7,7 +7,7 @@ use super::{Comment, Inline, Session, inline};
 use crate::config::{ForgeKind, OutdatedComments, Settings};
 use crate::finding::State;
 use crate::report::{self, Format, Gate, words};
-use crate::review::{Placed, Review, View};
+use crate::review::{Changeset, Placed, Review};
 
 /// More than this in one go is a wall that nobody reads, and trips rate limits.
 const MAX_NEW_INLINE: usize = 30;
@@ -59,7 +59,7 @@ impl<'a> Board<'a> {
     /// The comments that open findings lack. `ends` are the merge base and the head.
     pub fn missing_inline(
         &self,
-        view: &View,
+        changeset: &Changeset,
         open: &[&Placed],
         ends: [&str; 2],
         is_posted_by_hand: bool,
@@ -94,12 +94,12 @@ impl<'a> Board<'a> {
         };
         let placed = open
             .iter()
-            .filter_map(|placed| inline::place(view, placed, self.session.address.kind, ends));
+            .filter_map(|placed| inline::place(changeset, placed, self.session.address.kind, ends));
         let marked = placed.filter(|it| !is_posted(it)).map(|it| {
             let mark = self.marker.write(&Mark::Finding { id: it.id.clone(), is_posted_by_hand });
             Inline { body: it.body.trim_end().to_string() + &mark, ..it }
         });
-        let wanted = if view.project().settings.inline_comments { MAX_NEW_INLINE } else { 0 };
+        let wanted = if changeset.project().settings.inline_comments { MAX_NEW_INLINE } else { 0 };
         marked.filter(|it| it.body.len() <= self.max_body()).take(wanted).collect()
     }
 

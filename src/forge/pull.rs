@@ -10,15 +10,15 @@ use super::{Comment, Session};
 use crate::agent::one_line;
 use crate::finding::Side;
 use crate::report::words;
-use crate::review::{Pulled, Thread, View};
+use crate::review::{Changeset, Pulled, Thread};
 use crate::text::{Lines, Source, clip};
 use crate::workspace::Tree;
 
 const MAX_FETCHES: usize = 10;
 
 /// Returns a sentence on what came.
-pub async fn pull(view: &View) -> Result<String> {
-    let project = view.project();
+pub async fn pull(changeset: &Changeset) -> Result<String> {
+    let project = changeset.project();
     let session = Session::of_branch(project).await?;
     let [head, ..] = session.commits(&project.repository, false)?;
     let board = Board::read(&session, &project.settings.tag).await?;
@@ -113,7 +113,7 @@ pub async fn pull(view: &View) -> Result<String> {
     let threads: Vec<_> = firsts.iter().copied().filter_map(thread).collect();
     let counts = [(threads.len(), "open thread"), (pulled.dismissals.len(), "dismissal")]
         .map(|(n, noun)| words::count(n, noun));
-    view.keep_pulled(pulled, &threads)?;
+    changeset.ledger().keep_pulled(pulled, &threads)?;
     let rest = match firsts.len() - threads.len() {
         0 => String::new(),
         n => format!(". Only there: {} on removed or lost lines", words::count(n, "thread")),

@@ -12,7 +12,10 @@ use super::{Address, CheckState, Comment, Session, Wanted};
 use crate::config::{self, Settings};
 use crate::git::{Base, Repository};
 use crate::report::{self, Format, Gate, Outcome, words};
-use crate::review::{Basis, Engine, Origin, Project, Pulled, Review, Subject, View};
+use crate::review::{
+    Baseline, Changeset, Engine, Ledger, Project, Pulled, Review, SettingsSource, Subject,
+    decisions, run,
+};
 use crate::text::Digest;
 use crate::workspace::{Target, Tree};
 
@@ -77,12 +80,12 @@ pub async fn review(
     let repository = checkout.map_or_else(|| own_clone(engine, &session.address), Ok)?;
     let [head, tip, base] =
         tokio::task::block_in_place(|| session.commits(&repository, is_own_clone))?;
-    let origin = Origin {
+    let source = SettingsSource {
         tree: Tree::Commit(tip),
         is_trusted: options.trusts_base,
         may_run_tools: options.runs_tools,
     };
-    let project = engine.open(repository, origin.clone());
+    let project = engine.open(repository, source.clone());
     project.loaded.warnings.iter().cloned().for_each(warn);
 
     let settings = project.settings.clone();
@@ -103,8 +106,9 @@ pub async fn review(
     let signals =
         Signals { session: &session, settings: &settings, is_quiet: options.is_dry_run, warn };
     let gate = gate_of(&settings);
-    let run = Run { engine, options, origin, ends: [base, head], board: &board, last, said, gate };
-    let reviewed = judge(run, project, state, &signals).await;
+    let judging =
+        Judging { engine, options, source, ends: [base, head], board: &board, last, said, gate };
+    let reviewed = judge(judging, project, state, &signals).await;
     // Or else an earlier pass, or "Reviewing", would stand.
     if reviewed.is_err() {
         signals.status(CheckState::Broken, "The review could not be made. Its log says why.").await;
@@ -114,10 +118,10 @@ pub async fn review(
 }
 
 /// A review that is wanted, and what is known before it starts.
-struct Run<'a> {
+struct Judging<'a> {
     engine: &'a Engine,
     options: &'a Options,
-    origin: Origin,
+    source: SettingsSource,
     /// The merge base and the head.
     ends: [String; 2],
     board: &'a Board<'a>,
@@ -128,20 +132,20 @@ struct Run<'a> {
 }
 
 async fn judge(
-    run: Run<'_>,
+    judging: Judging<'_>,
     mut project: Arc<Project>,
     mut state: State,
     signals: &Signals<'_>,
 ) -> Result<Reviewed> {
-    let Run { engine, options, origin, ends: [base, head], board, last, said, gate } = run;
+    let Judging { engine, options, source, ends: [base, head], board, last, said, gate } = judging;
     let Signals { session, settings, warn, .. } = *signals;
     project.check_settings()?;
     let mut pulled = Pulled { dismissals: board.won(), ..session.pulled() };
-    let mut by_author = board.dismissed_by_author();
+    let mut by_author = board.dismissed_by_author(&engine.masks);
     if !by_author.is_empty() && session.is_trusted(&session.pr.author, settings).await {
         pulled.dismissals.append(&mut by_author);
     }
-    let basis_of = |project: &Arc<Project>, pulled: &Pulled| {
+    let baseline_of = |project: &Arc<Project>, pulled: &Pulled| {
         let subject = Subject {
             target: Target::Commit,
             head: Some(head.clone()),
@@ -152,12 +156,12 @@ async fn judge(
                 pulled.clone(),
             )),
         };
-        Basis::checked(project, subject)
+        Baseline::checked(project, subject)
     };
-    let mut basis = basis_of(&project, &pulled)?;
+    let mut baseline = baseline_of(&project, &pulled)?;
     let before = state.clone();
     let usual: Vec<String> =
-        basis.guidance.iter().flat_map(|it| it.lens_names()).map(String::from).collect();
+        baseline.guidance.iter().flat_map(|it| it.lens_names()).map(String::from).collect();
     let asked = [(None, state.lenses.clone())]
         .into_iter()
         .chain(said.commands.iter().map(|(comment, lenses)| (Some(*comment), lenses.clone())));
@@ -172,10 +176,10 @@ async fn judge(
             .overrides
             .flags
             .insert("lenses".into(), [&usual[..], &state.lenses, &lenses].concat().into());
-        let wider = engine.open(project.repository.clone(), origin.clone());
-        match (basis_of(&wider, &pulled), comment) {
+        let wider = engine.open(project.repository.clone(), source.clone());
+        match (baseline_of(&wider, &pulled), comment) {
             (Ok(made), _) => {
-                (project, basis) = (wider, made);
+                (project, baseline) = (wider, made);
                 state.lenses.extend(
                     lenses
                         .into_iter()
@@ -192,37 +196,39 @@ async fn judge(
             (Err(_), _) => state.lenses.clear(),
         }
     }
-    basis.warnings.iter().cloned().for_each(warn);
-    basis.take_in(&state.carried)?;
+    baseline.warnings.iter().cloned().for_each(warn);
+    Ledger::of(&baseline).take_in(&state.carried)?;
 
-    let view = View::new(&basis, &Default::default())?;
-    let is_new = before.head != head || !view.wanted(options.is_fresh).is_empty();
+    let changeset = Changeset::new(&baseline, &Default::default(), None)?;
+    let is_new =
+        before.head != head || !run::plan::wanted(&changeset.view, options.is_fresh).is_empty();
     if is_new {
         signals.working(true).await;
         signals.status(CheckState::Running, "Reviewing").await;
     }
-    let (mut view, mut review) = view.review(options.is_fresh, &|_, _| {}).await?;
-    let meter = view.meter(false);
-    let won =
-        if options.is_dry_run { Vec::new() } else { board.weigh(&said, &view, &meter, warn).await };
+    let (mut changeset, mut review) = run::review(&changeset, options.is_fresh, &|_, _| {}).await?;
+    let meter = changeset.meter(false);
+    let won = if options.is_dry_run {
+        Vec::new()
+    } else {
+        board.weigh(&said, &changeset, &meter, warn).await
+    };
     review.usage += meter.usage();
     if !won.is_empty() {
         pulled.dismissals.extend(won);
-        view = View::new(&basis_of(&project, &pulled)?, &Default::default())?;
-        review.findings = view.findings.clone();
+        changeset = Changeset::new(&baseline_of(&project, &pulled)?, &Default::default(), None)?;
+        review.findings = changeset.view.findings.iter().map(|placed| (**placed).clone()).collect();
     }
     // An untrusted author's word is shown and spares a comment, but does not move the gate.
     let mut waived = Vec::new();
     for placed in
         review.findings.iter_mut().filter(|placed| placed.state == crate::finding::State::Open)
     {
-        if let Some(reason) = by_author
-            .iter()
-            .find(|it| view.covers(it, &placed.finding, true))
-            .and_then(|it| it.reason.clone())
-        {
-            placed.finding.detail += &format!("\n\n{}", engine.masks.mask(&reason));
-            placed.reason = Some(engine.masks.mask(&reason));
+        let dismissal = decisions::would_hide(&changeset, &by_author, placed);
+        if let Some(reason) = dismissal.and_then(|dismissal| dismissal.reason.as_ref()) {
+            placed.finding =
+                placed.finding.changed(&engine.masks, |own| own.detail += &format!("\n\n{reason}"));
+            placed.reason = Some(engine.masks.mask(reason));
             waived.push(placed.finding.id.clone());
         }
     }
@@ -238,7 +244,8 @@ async fn judge(
             .filter(|_| review.status == crate::review::Status::Incomplete);
         let ids = review.open().map(|it| &it.finding.id).chain(held).cloned();
         let open = Some(ids.collect::<std::collections::BTreeSet<_>>().into_iter().collect());
-        let (outcome, carried) = (Some(gate.decide(&review).outcome), view.carried()?);
+        let (outcome, carried) =
+            (Some(gate.decide(&review).outcome), changeset.ledger().carried(&changeset.view)?);
         let state = State { head: head.clone(), digest, open, outcome, carried, ..state };
         let is_same = (&state.head, state.digest, state.outcome, &state.obeyed)
             == (&before.head, before.digest, before.outcome, &before.obeyed);
@@ -254,7 +261,7 @@ async fn judge(
             let open: Vec<_> =
                 review.open().filter(|placed| !waived.contains(&placed.finding.id)).collect();
             board
-                .post_inline(&board.missing_inline(&view, &open, [&base, &head], false), warn)
+                .post_inline(&board.missing_inline(&changeset, &open, [&base, &head], false), warn)
                 .await?;
             board.retire(&review, false, settings).await
         };
@@ -283,9 +290,11 @@ fn summary(
         let carried = &mut state.carried;
         carried.entries.truncate(carried.entries.len() / 2);
         // Hashes of lines only refine the next review.
-        match carried.results.iter().any(|result| !result.lines.is_empty()) {
-            true => carried.results.iter_mut().for_each(|result| result.lines.clear()),
-            false => carried.results.truncate(carried.results.len() * 3 / 4),
+        if carried.results.iter().all(|result| result.lines.is_empty()) {
+            carried.results.truncate(carried.results.len() * 3 / 4);
+        }
+        for result in &mut carried.results {
+            (result.lines, result.exact_lines) = Default::default();
         }
         mark = board.marker.write(&Mark::Review(state.clone()));
     }

@@ -1,32 +1,57 @@
 //! Code actions, hover, and the list of findings for an editor's own views.
+//!
+//! The loop finds what is asked for. Parsing a fix and reading a closed file come after, elsewhere.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use lsp_types::*;
 use serde_json::{Value, json};
 
-use super::diagnostics::{open_findings, place_of};
+use super::diagnostics::open_findings;
 use super::document::path_of;
-use super::repo::Repo;
+use super::event::Reply;
+use super::repo::{Remake, Repo};
 use super::server::Server;
 use crate::report::{self, one_line};
-use crate::review::{Placed, View};
-use crate::text::{Source, clip, encoding};
+use crate::review::{Changeset, Placed, fixes};
+use crate::text::secrets::Masks;
+use crate::text::{RepoPath, Source, clip, encoding};
 
 pub const SOURCE: CodeActionKind = CodeActionKind::new("source.sidelong");
 
-/// An action, and for a fix what must still be made sure of off the loop.
+/// An action, and for a fix what must still be made sure of.
 pub struct Offer {
     action: CodeAction,
-    fix: Option<Fix>,
+    fix: Option<OfferedFix>,
 }
 
-struct Fix {
-    view: Arc<View>,
-    placed: Placed,
-    /// The edits of files that are not open, whose text only the disk knows.
+struct OfferedFix {
+    changeset: Changeset,
+    placed: Arc<Placed>,
+    /// The files that are not open, whose text only the disk knows.
     closed: Vec<(Url, Source)>,
+}
+
+/// A request that came while a file of one of its fixes was ahead of the view.
+pub struct WaitingRequest {
+    params: CodeActionParams,
+    reply: Reply<Vec<Offer>>,
+    /// The server's count of edits when it came.
+    revision: u64,
+}
+
+pub struct Hovered {
+    findings: Vec<Arc<Placed>>,
+    range: Range,
+    masks: Masks,
+}
+
+/// Every finding with its file, URI and range.
+pub struct Listing {
+    entries: Vec<(Arc<Placed>, RepoPath, Option<Url>, Option<Range>)>,
+    masks: Masks,
 }
 
 fn command(title: String, kind: CodeActionKind, name: &str, arguments: Vec<Value>) -> CodeAction {
@@ -36,37 +61,64 @@ fn command(title: String, kind: CodeActionKind, name: &str, arguments: Vec<Value
 
 impl Server {
     /// The open findings on the lines of `range`, each with its own range.
-    fn findings_at(&self, uri: &Url, range: Range) -> Option<(&Repo, Vec<(&Placed, Range)>)> {
+    fn findings_at(&self, uri: &Url, range: Range) -> Option<(&Repo, Vec<(&Arc<Placed>, Range)>)> {
         let (root, path) = self.documents.get(&path_of(uri)?)?.home.as_ref()?;
         let repo = self.repos.get(root)?;
-        let found = repo
-            .view
-            .iter()
-            .flat_map(|view| open_findings(view).map(move |it| (view, it)))
-            .filter_map(|(view, placed)| {
-                let (_, text, span) = place_of(view, placed).filter(|(own, ..)| *own == path)?;
-                let own = self.range_of(repo, path, text, span)?;
-                (own.start.line <= range.end.line && range.start.line <= own.end.line)
-                    .then_some((placed, own))
-            });
-        Some((repo, found.collect()))
+        let mut found = self.shown_in(repo, path);
+        found.retain(|(_, own)| {
+            own.start.line <= range.end.line && range.start.line <= own.end.line
+        });
+        Some((repo, found))
     }
 
-    pub fn hover(&mut self, at: TextDocumentPositionParams) -> Option<Hover> {
+    pub fn hover(&mut self, at: &TextDocumentPositionParams) -> Option<Hovered> {
         let (_, mut found) =
             self.findings_at(&at.text_document.uri, Range::new(at.position, at.position))?;
         found.retain(|(_, range)| range.start <= at.position && at.position <= range.end);
-        let texts: Vec<_> =
-            found.iter().map(|(placed, _)| report::hover(placed, &self.engine.masks)).collect();
-        let (id, range) =
-            found.first().map(|(placed, range)| (placed.finding.id.clone(), *range))?;
-        self.under_cursor = Some(id);
-        let contents =
-            MarkupContent { kind: MarkupKind::Markdown, value: texts.join("\n\n---\n\n") };
-        Some(Hover { contents: HoverContents::Markup(contents), range: Some(range) })
+        let range = found.first()?.1;
+        let findings: Vec<_> = found.into_iter().map(|(placed, _)| placed.clone()).collect();
+        self.under_cursor = findings.first().map(|placed| placed.finding.id.clone());
+        Some(Hovered { findings, range, masks: self.engine.masks.clone() })
     }
 
-    pub fn offers(&mut self, params: CodeActionParams) -> Vec<Offer> {
+    /// A fix is fitted to the text when a view is derived, so after an edit it needs a new view.
+    pub fn answer_code_actions(&mut self, params: CodeActionParams, reply: Reply<Vec<Offer>>) {
+        let behind =
+            self.findings_at(&params.text_document.uri, params.range).and_then(|(repo, found)| {
+                let is_behind = found.iter().any(|(placed, _)| self.is_edited_since(repo, placed));
+                is_behind.then(|| repo.repository.root().to_path_buf())
+            });
+        let (now, revision) = (self.now(), self.revision);
+        match behind.and_then(|root| self.repos.get_mut(&root)) {
+            Some(repo) => {
+                repo.waiting.push(WaitingRequest { params, reply, revision });
+                repo.mark(Remake::View, now);
+            }
+            None => drop(reply.send(self.offers(&params))),
+        }
+    }
+
+    /// A view has come that has the edits up to `revision`.
+    pub fn answer_waiting(&mut self, root: &Path, revision: u64) {
+        let Some(repo) = self.repos.get_mut(root) else { return };
+        let due: Vec<_> =
+            repo.waiting.extract_if(.., |request| request.revision <= revision).collect();
+        for WaitingRequest { params, reply, .. } in due {
+            drop(reply.send(self.offers(&params)));
+        }
+    }
+
+    /// Whether a buffer that the finding's fix edits has changed since the view.
+    fn is_edited_since(&self, repo: &Repo, placed: &Placed) -> bool {
+        let documents = placed
+            .fix
+            .candidates()
+            .iter()
+            .filter_map(|edit| self.document_at(repo, &edit.spot.path));
+        documents.into_iter().any(|document| !document.is_as_seen())
+    }
+
+    fn offers(&mut self, params: &CodeActionParams) -> Vec<Offer> {
         let Some((repo, found)) = self.findings_at(&params.text_document.uri, params.range) else {
             return Vec::new();
         };
@@ -74,10 +126,8 @@ impl Server {
             .iter()
             .flat_map(|(placed, range)| self.offers_for(repo, placed, *range))
             .collect();
-        let (root, first) = (
-            repo.repository.root().to_path_buf(),
-            found.first().map(|(it, _)| it.finding.id.clone()),
-        );
+        let root = repo.repository.root().to_path_buf();
+        let first = found.first().map(|(placed, _)| placed.finding.id.clone());
         if params.context.trigger_kind != Some(CodeActionTriggerKind::AUTOMATIC) {
             let pause = if self.is_paused {
                 ("Resume reviews", "resume")
@@ -90,101 +140,161 @@ impl Server {
                 pause,
                 ("Show status", "status"),
             ];
-            let actions = all.map(|(title, name)| {
-                command(format!("sidelong: {title}"), SOURCE, name, Vec::new())
-            });
-            offers.extend(actions.map(|action| Offer { action, fix: None }));
+            for (title, name) in all {
+                let action = command(format!("sidelong: {title}"), SOURCE, name, Vec::new());
+                offers.push(Offer { action, fix: None });
+            }
         }
-        let is_within = |kind: &str, wanted: &str| {
-            wanted.is_empty() || kind == wanted || kind.starts_with(&format!("{wanted}."))
-        };
         if let Some(only) = &params.context.only {
-            offers.retain(|it| {
-                it.action
-                    .kind
-                    .iter()
-                    .any(|kind| only.iter().any(|wanted| is_within(kind.as_str(), wanted.as_str())))
-            });
+            offers.retain(|offer| only.iter().any(|wanted| offer.is_of_kind(wanted.as_str())));
         }
         (self.active, self.under_cursor) = (Some(root), first);
-        offers.iter().flat_map(|offer| &offer.fix).for_each(|fix| self.expect(fix));
+        for fix in offers.iter().filter_map(|offer| offer.fix.as_ref()) {
+            self.expect(fix);
+        }
         offers
     }
 
     /// Once for each text, since Zed asks at each move of the cursor. It starts here and not with
     /// the answer, which the editor may cancel.
-    fn expect(&mut self, Fix { view, placed, .. }: &Fix) {
-        let texts: Vec<_> = placed.fix.iter().map(|edit| edit.spot.source.clone()).collect();
+    fn expect(&mut self, OfferedFix { changeset, placed, .. }: &OfferedFix) {
+        let texts: Vec<_> =
+            placed.fix.candidates().iter().map(|edit| edit.spot.source.clone()).collect();
         if self.offered.insert(placed.finding.id.clone(), texts.clone()) == Some(texts) {
             return;
         }
-        let (view, placed) = (view.clone(), placed.clone());
-        tokio::task::spawn_blocking(move || {
-            view.expect_fix(&placed).inspect_err(|error| tracing::warn!("{error:#}"))
+        let (changeset, placed) = (changeset.clone(), placed.clone());
+        self.queue.offload(move || {
+            if let Err(error) = fixes::expect(&changeset, &placed) {
+                tracing::warn!("applying the fix will cost a review: {error:#}");
+            }
+            None
         });
-        let shown = |id: &String| {
-            self.repos
-                .values()
-                .flat_map(|repo| &repo.view)
-                .flat_map(|it| open_findings(it))
-                .any(|it| it.finding.id == *id)
-        };
-        self.offered.retain(|id, _| shown(id));
+        let open =
+            || self.repos.values().filter_map(Repo::view).flat_map(|view| open_findings(view));
+        self.offered.retain(|id, _| open().any(|placed| placed.finding.id == *id));
     }
 
-    fn offers_for(&self, repo: &Repo, placed: &Placed, range: Range) -> Vec<Offer> {
+    fn offers_for(&self, repo: &Repo, placed: &Arc<Placed>, range: Range) -> Vec<Offer> {
         let (title, id) = (clip(&one_line(&placed.finding.title), 70), &placed.finding.id);
         let diagnostics = Some(vec![self.diagnostic(repo, placed, range)]);
-        let fix =
-            self.edit_of(repo, placed).zip(repo.view.clone()).map(|((edit, closed), view)| Offer {
-                action: CodeAction {
-                    title: format!("Fix: {title}"),
-                    kind: Some(CodeActionKind::QUICKFIX),
-                    diagnostics: diagnostics.clone(),
-                    edit: Some(edit),
-                    is_preferred: Some(true),
-                    ..CodeAction::default()
-                },
-                fix: Some(Fix { view, placed: placed.clone(), closed }),
+        let mut offers = Vec::new();
+        if let Some(((edit, closed), changeset)) =
+            self.edit_of(repo, placed).zip(repo.changeset.clone())
+        {
+            let action = CodeAction {
+                title: format!("Fix: {title}"),
+                kind: Some(CodeActionKind::QUICKFIX),
+                diagnostics: diagnostics.clone(),
+                edit: Some(edit),
+                is_preferred: Some(true),
+                ..CodeAction::default()
+            };
+            offers.push(Offer {
+                action,
+                fix: Some(OfferedFix { changeset, placed: placed.clone(), closed }),
             });
-        let commands =
-            [("Dismiss", "dismiss"), ("Dismiss for the team", "suppress"), ("Explain", "explain")];
-        let others = commands.map(|(verb, name)| {
+        }
+        for (verb, name) in
+            [("Dismiss", "dismiss"), ("Dismiss for the team", "suppress"), ("Explain", "explain")]
+        {
             let action = command(
                 format!("{verb}: {title}"),
                 CodeActionKind::QUICKFIX,
                 name,
                 vec![json!(id)],
             );
-            Offer { action: CodeAction { diagnostics: diagnostics.clone(), ..action }, fix: None }
-        });
-        fix.into_iter().chain(others).collect()
+            offers.push(Offer {
+                action: CodeAction { diagnostics: diagnostics.clone(), ..action },
+                fix: None,
+            });
+        }
+        offers
     }
 
-    /// `None` if there is no fix, or any text that it replaces has been edited.
+    /// `None` if there is no fix, or a buffer that it edits has changed since the view.
     fn edit_of(&self, repo: &Repo, placed: &Placed) -> Option<(WorkspaceEdit, Vec<(Url, Source)>)> {
+        if placed.fix.candidates().is_empty() || self.is_edited_since(repo, placed) {
+            return None;
+        }
         let (mut changes, mut closed) = (HashMap::<Url, Vec<TextEdit>>::new(), Vec::new());
-        for edit in &placed.fix {
+        for edit in placed.fix.candidates() {
             let (spot, uri) = (&edit.spot, self.uri_of(repo, &edit.spot.path)?);
             let ending = self.document_at(repo, &spot.path).map(|document| document.line_ending());
-            closed.extend(ending.is_none().then(|| (uri.clone(), spot.source.clone())));
-            let range = self.range_of(repo, &spot.path, &spot.source, &spot.span)?;
-            changes
-                .entry(uri)
-                .or_default()
-                .push(TextEdit::new(range, edit.new.replace('\n', ending.unwrap_or("\n"))));
+            if ending.is_none() {
+                closed.push((uri.clone(), spot.source.clone()));
+            }
+            let new = edit.new.replace('\n', ending.unwrap_or("\n"));
+            changes.entry(uri).or_default().push(TextEdit::new(self.range_of(repo, spot)?, new));
         }
-        (!changes.is_empty()).then(|| (WorkspaceEdit::new(changes), closed))
+        Some((WorkspaceEdit::new(changes), closed))
     }
 
-    pub fn findings(&self) -> Value {
-        let views = self.repos.values().filter_map(|repo| Some((repo, repo.view.as_ref()?)));
-        let all = views.flat_map(|(repo, view)| {
-            view.findings.iter().chain(&view.threads).map(move |it| (repo, view, it))
-        });
-        let entry = |(repo, view, placed): (&Repo, &Arc<View>, &Placed)| {
-            let (finding, place) = (&placed.finding, place_of(view, placed));
-            let path = place.map_or(&finding.path, |(path, ..)| path);
+    pub fn listing(&self) -> Listing {
+        let mut entries = Vec::new();
+        for repo in self.repos.values() {
+            for placed in repo.view().into_iter().flat_map(|view| view.remarks()) {
+                let path = placed.shown_at.as_ref().map_or(&placed.finding.path, |spot| &spot.path);
+                let range = placed.shown_at.as_ref().and_then(|spot| self.range_of(repo, spot));
+                entries.push((placed.clone(), path.clone(), self.uri_of(repo, path), range));
+            }
+        }
+        Listing { entries, masks: self.engine.masks.clone() }
+    }
+}
+
+impl Offer {
+    fn is_of_kind(&self, wanted: &str) -> bool {
+        let kind = self.action.kind.as_ref().map_or("", CodeActionKind::as_str);
+        wanted.is_empty() || kind == wanted || kind.starts_with(&format!("{wanted}."))
+    }
+
+    /// Whether [`Self::confirmed`] is quick.
+    pub fn is_settled(&self) -> bool {
+        self.fix.as_ref().is_none_or(|fix| fix.closed.is_empty() && fix.placed.fix.is_settled())
+    }
+
+    /// `None` for a fix that breaks the parse, or that a closed file has outdated.
+    pub fn confirmed(self) -> Option<CodeActionOrCommand> {
+        let Self { mut action, fix } = self;
+        let Some(OfferedFix { placed, closed, .. }) = fix else { return Some(action.into()) };
+        if placed.fix.edits().is_empty() {
+            return None;
+        }
+        for (uri, reviewed) in closed {
+            let raw = encoding::decode(&std::fs::read(path_of(&uri)?).ok()?)?;
+            if Source::new(&raw) != reviewed {
+                return None;
+            }
+            for edit in action.edit.as_mut()?.changes.as_mut()?.get_mut(&uri)? {
+                edit.new_text =
+                    Source::new(&edit.new_text).as_str().replace('\n', encoding::line_ending(&raw));
+            }
+        }
+        Some(action.into())
+    }
+}
+
+impl Hovered {
+    /// Whether [`Self::render`] is quick.
+    pub fn is_settled(&self) -> bool {
+        self.findings.iter().all(|placed| placed.fix.is_settled())
+    }
+
+    pub fn render(&self) -> Hover {
+        let texts: Vec<_> =
+            self.findings.iter().map(|placed| report::hover(placed, &self.masks)).collect();
+        let contents =
+            MarkupContent { kind: MarkupKind::Markdown, value: texts.join("\n\n---\n\n") };
+        Hover { contents: HoverContents::Markup(contents), range: Some(self.range) }
+    }
+}
+
+impl Listing {
+    /// Blocks.
+    pub fn render(&self) -> Value {
+        let entry = |(placed, path, uri, range): &(Arc<Placed>, _, _, _)| {
+            let finding = &placed.finding;
             json!({
                 "id": finding.id,
                 "state": placed.state,
@@ -193,42 +303,12 @@ impl Server {
                 "category": finding.category,
                 "title": one_line(&finding.title),
                 "path": path,
-                "uri": self.uri_of(repo, path),
-                "range": place.and_then(|(path, text, span)| self.range_of(repo, path, text, span)),
-                "markdown": report::hover(placed, &self.engine.masks),
-                "hasFix": !placed.fix.is_empty(),
+                "uri": uri,
+                "range": range,
+                "markdown": report::hover(placed, &self.masks),
+                "hasFix": !placed.fix.edits().is_empty(),
             })
         };
-        all.map(entry).collect()
+        self.entries.iter().map(entry).collect()
     }
-}
-
-/// Drops the fixes that a closed file has outdated.
-pub async fn confirm(offers: Vec<Offer>) -> CodeActionResponse {
-    let mut actions = Vec::new();
-    for Offer { mut action, fix } in offers {
-        if let Some(Fix { closed, .. }) = fix {
-            for (uri, reviewed) in closed {
-                let bytes =
-                    tokio::fs::read(path_of(&uri).unwrap_or_default()).await.unwrap_or_default();
-                let raw = encoding::decode(&bytes).unwrap_or_default();
-                action.edit = action.edit.filter(|_| Source::new(&raw) == reviewed);
-                let edits = action
-                    .edit
-                    .iter_mut()
-                    .filter_map(|edit| edit.changes.as_mut()?.get_mut(&uri))
-                    .flatten();
-                edits.for_each(|edit| {
-                    edit.new_text = Source::new(&edit.new_text)
-                        .as_str()
-                        .replace('\n', encoding::line_ending(&raw))
-                });
-            }
-            if action.edit.is_none() {
-                continue;
-            }
-        }
-        actions.push(action.into());
-    }
-    actions
 }

@@ -1,23 +1,23 @@
 //! `workspace/executeCommand`. Each command copes with no arguments, and says how it went.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use lsp_types::MessageType;
 use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
 
-use super::Queue;
 use super::diagnostics::open_findings;
+use super::event::{Event, Queue};
 use super::outbox::Outbox;
 use super::refresh::Refresh;
-use super::repo::Stale;
+use super::repo::{Remake, Repo};
 use super::server::Server;
 use super::zed;
 use crate::forge::{self, Post};
 use crate::report::{self, Format, Gate, words};
-use crate::review::{Placed, Tally, View};
-use crate::threads::blocking;
+use crate::review::autopilot::PilotEvent;
+use crate::review::{Changeset, Placed, Project, Review, Tally, decisions, run};
 use crate::workspace::replace_file;
 
 pub const NAMES: [&str; 13] = [
@@ -25,12 +25,17 @@ pub const NAMES: [&str; 13] = [
     "setBase", "pause", "resume", "status",
 ];
 
+const NO_REPOSITORY: &str = "No git repository is open";
+
+/// What is left of a command once the loop has done its part.
+pub type Dispatch = Option<Box<Invocation>>;
+
 /// What a command has of the server.
-struct Invocation {
+pub struct Invocation {
     queue: Queue,
     outbox: Outbox,
     root: PathBuf,
-    refresh: Arc<Refresh>,
+    refresh: Refresh,
     tally: Tally,
     arguments: Vec<Value>,
     under_cursor: Option<String>,
@@ -39,82 +44,98 @@ struct Invocation {
 }
 
 /// An error is shown to the user and not returned, since editors bury or repeat those.
-pub async fn run(queue: &Queue, name: &str, arguments: Vec<Value>) -> Option<Value> {
+pub async fn run(queue: &Queue, name: &'static str, arguments: Vec<Value>) -> Option<Value> {
     // Neovim and Helix pass a list as one argument.
     let arguments = match &arguments[..] {
         [Value::Array(inner)] => inner.clone(),
         _ => arguments,
     };
-    let own_name = name.to_string();
-    let (outbox, invocation) = queue
-        .ask(move |server| (server.outbox.clone(), server.invoke(&own_name, arguments)))
-        .await?;
-    let outcome = async {
-        let Some(invocation) = invocation? else { return Ok(Value::Null) };
-        let outcome = invocation.run(name).await;
-        let (root, stale) = (
-            invocation.root,
-            if matches!(name, "dismiss" | "reply") { Stale::View } else { Stale::Basis },
-        );
-        queue.push(move |server| server.mark(&root, stale));
-        outcome
+    let invocation = queue.ask(|reply| Event::Command { name, arguments, reply }).await??;
+    let (cancelled, workers) = (CancellationToken::new(), queue.workers.clone());
+    let _with_the_request = cancelled.clone().drop_guard();
+    // On a thread of its own, since it waits for git, the store and the disk.
+    let work = move || {
+        let outcome = workers.block_on(cancelled.run_until_cancelled(invocation.run(name)));
+        let remake =
+            if matches!(name, "dismiss" | "reply") { Remake::View } else { Remake::Baseline };
+        invocation.queue.push(Event::Outdated { root: invocation.root.clone(), remake });
+        outcome?
+            .inspect_err(|error| {
+                invocation.outbox.show(MessageType::WARNING, &format!("{error:#}"))
+            })
+            .ok()
     };
-    outcome.await.inspect_err(|error| outbox.show(MessageType::WARNING, &format!("{error:#}"))).ok()
+    queue.wait_for(work).await?
 }
 
 impl Server {
-    /// Does what needs only the loop. Returns what the rest needs.
-    fn invoke(&mut self, name: &str, arguments: Vec<Value>) -> Result<Option<Invocation>> {
-        if matches!(name, "pause" | "resume") {
-            self.is_paused = name == "pause";
-            self.repos
-                .values_mut()
-                .for_each(|repo| repo.cancel_jobs(|job| name == "pause" && !job.is_asked_for));
-            self.mark_all(Stale::View);
-            self.send_status();
-            self.outbox.show(
-                MessageType::INFO,
-                if self.is_paused { "Paused. The checks still run." } else { "Resumed." },
-            );
-            return Ok(None);
-        }
-        let id = arguments.first().and_then(Value::as_str);
-        let has_it = |view: &Arc<View>| {
-            view.findings.iter().chain(&view.threads).any(|it| Some(&*it.finding.id) == id)
-        };
-        let holder =
-            self.repos.iter().find(|(_, repo)| repo.view.iter().any(has_it)).map(|(root, _)| root);
-        let active = self.active.as_ref().filter(|root| self.repos.contains_key(*root));
-        let root = holder
-            .or(active)
-            .or(self.repos.keys().next())
-            .context("No git repository is open")?
-            .clone();
-        if name == "review" {
-            let repo = &self.repos[&root];
-            if let Some(project) = repo.project.as_ref().filter(|project| project.agent.is_none()) {
-                project.require_agent().context("Only the checks run")?;
+    /// Does the part of a command that needs only the loop.
+    pub fn dispatch(&mut self, name: &str, arguments: Vec<Value>) -> Dispatch {
+        let dispatched = match name {
+            "pause" | "resume" => {
+                self.set_paused(name == "pause");
+                Ok(None)
             }
-            repo.error
-                .clone()
-                .into_iter()
-                .for_each(|error| self.outbox.show(MessageType::WARNING, &error));
-            self.ask_review(&root);
-            return Ok(None);
+            "review" => {
+                self.root_for(&arguments).and_then(|root| self.review(&root)).map(|()| None)
+            }
+            _ => self.invocation(arguments).map(|invocation| Some(Box::new(invocation))),
+        };
+        dispatched.unwrap_or_else(|error| {
+            self.outbox.show(MessageType::WARNING, &format!("{error:#}"));
+            None
+        })
+    }
+
+    fn set_paused(&mut self, is_paused: bool) {
+        self.is_paused = is_paused;
+        for root in self.repos.keys().cloned().collect::<Vec<_>>() {
+            self.steer(&root, PilotEvent::Paused(is_paused));
         }
-        Ok(Some(Invocation {
+        self.send_status();
+        self.outbox.show(
+            MessageType::INFO,
+            if is_paused { "Paused. The checks still run." } else { "Resumed." },
+        );
+    }
+
+    fn review(&mut self, root: &Path) -> Result<()> {
+        let repo = self.repos.get(root).context(NO_REPOSITORY)?;
+        if let Some(project) = &repo.project {
+            project.require_agent().context("Only the checks run")?;
+        }
+        if let Some(error) = &repo.error {
+            self.outbox.show(MessageType::WARNING, error);
+        }
+        self.ask_review(root);
+        Ok(())
+    }
+
+    /// The repository of the finding that is named, or else the one that the user last worked in.
+    fn root_for(&self, arguments: &[Value]) -> Result<PathBuf> {
+        let id = arguments.first().and_then(Value::as_str);
+        let has_it = |repo: &Repo| {
+            repo.view()
+                .is_some_and(|view| view.remarks().any(|placed| Some(&*placed.finding.id) == id))
+        };
+        let holder = self.repos.iter().find(|(_, repo)| has_it(repo)).map(|(root, _)| root);
+        let active = self.active.as_ref().filter(|root| self.repos.contains_key(*root));
+        holder.or(active).or(self.repos.keys().next()).cloned().context(NO_REPOSITORY)
+    }
+
+    fn invocation(&self, arguments: Vec<Value>) -> Result<Invocation> {
+        let root = self.root_for(&arguments)?;
+        Ok(Invocation {
             queue: self.queue.clone(),
             outbox: self.outbox.clone(),
-            refresh: Arc::new(
-                self.refresh_of(&root, Stale::View).context("No git repository is open")?,
-            ),
-            tally: self.repos[&root].tally(),
+            refresh: self.refresh_of(&root).context(NO_REPOSITORY)?,
+            tally: self.repos.get(&root).context(NO_REPOSITORY)?.pilot.tally(),
             under_cursor: self.under_cursor.clone(),
-            can_ask: self.can_ask(),
-            is_zed: self.editor.starts_with("Zed"),
+            can_ask: self.editor.can_ask_user,
+            is_zed: self.editor.name.starts_with("Zed"),
             root,
             arguments,
-        }))
+        })
     }
 }
 
@@ -134,13 +155,14 @@ impl Invocation {
     }
 
     /// The one that is named, else the one under the cursor, else the only one.
-    fn finding(&self, view: &View) -> Result<Placed> {
+    fn finding(&self, changeset: &Changeset) -> Result<Placed> {
         if let Some(id) = self.text(0) {
-            return view.find(&id);
+            return decisions::find(changeset, &id);
         }
-        let open: Vec<_> = open_findings(view).collect();
-        match (open.iter().find(|it| Some(&it.finding.id) == self.under_cursor.as_ref()), &open[..])
-        {
+        let open: Vec<&Placed> = open_findings(&changeset.view).map(|placed| &**placed).collect();
+        let under_cursor =
+            open.iter().find(|placed| Some(&placed.finding.id) == self.under_cursor.as_ref());
+        match (under_cursor, &open[..]) {
             (Some(placed), _) | (None, [placed]) => Ok((*placed).clone()),
             (None, []) => bail!("There are no open findings"),
             (None, _) => {
@@ -149,61 +171,53 @@ impl Invocation {
         }
     }
 
+    /// Blocks.
     async fn run(&self, name: &str) -> Result<Value> {
-        let (refresh, first, second) = (self.refresh.clone(), self.text(0), self.text(1));
-        // It must work when there is no view, since it is the cure for that.
+        let (project, first, second) = (self.refresh.project(), self.text(0), self.text(1));
+        // It must work when there is no changeset, since it is the cure for that.
         if name == "setBase" {
-            let base = blocking(move || {
-                let project = refresh.project();
-                if first.is_some() {
-                    project.set_base(first.as_deref())
-                } else {
-                    Ok(project.base()?.0)
-                }
-            });
-            return Ok(self.say(&format!("The base is {}.", words::base(&base.await?))));
+            let base = if first.is_some() {
+                project.set_base(first.as_deref())?
+            } else {
+                project.base()?
+            };
+            return Ok(self.say(&format!("The base is {}.", words::base(&base))));
         }
-        let view = blocking(move || refresh.view(None)).await?;
+        let changeset = &self.refresh.changeset(&project)?;
         match name {
-            "dismiss" | "suppress" => {
-                let (finding, for_team) = (self.finding(&view)?.finding, name == "suppress");
-                let (id, decide) =
-                    (finding.id.clone(), if for_team { View::suppress } else { View::dismiss });
-                blocking(move || decide(&view, &finding, second.as_deref())).await?;
-                if for_team {
-                    self.say("Added to .sidelong/suppressions.toml. Commit that file to share it.");
-                }
-                Ok(json!({"id": id}))
+            "dismiss" => {
+                let placed = self.finding(changeset)?;
+                decisions::dismiss(changeset, &placed, second.as_deref())?;
+                Ok(json!({"id": placed.finding.id}))
+            }
+            "suppress" => {
+                let placed = self.finding(changeset)?;
+                decisions::suppress(changeset, &placed, second.as_deref())?;
+                self.say("Added to .sidelong/suppressions.toml. Commit that file to share it.");
+                Ok(json!({"id": placed.finding.id}))
             }
             "restore" => {
-                let restore = move || {
-                    view.restore(
-                        first.map(|id| view.find(&id)).transpose()?.as_ref().map(|it| &it.finding),
-                    )
-                };
-                let finding = blocking(restore).await?;
+                let finding = decisions::restore(changeset, first.as_deref())?;
                 self.say(&format!("Restored: {}", finding.title));
                 Ok(json!({"id": finding.id}))
             }
             "explain" => {
-                let placed = self.finding(&view)?;
-                let text = report::explain(
-                    &placed,
-                    view.trail(&placed.finding)?.as_ref(),
-                    view.project().masks(),
-                );
-                self.hand_over(own_file(&view, &format!("{}.md", placed.finding.id))?, text).await
+                let placed = self.finding(changeset)?;
+                let trail = changeset.ledger().trail(&changeset.view, &placed.finding)?;
+                let text = report::explain(&placed, trail.as_ref(), project.masks());
+                self.hand_over(own_file(&project, &format!("{}.md", placed.finding.id))?, text)
+                    .await
             }
             "reply" => {
                 let objection = second.context("Give the finding's id and your reply")?;
-                let rebuttal = view.reply(&self.finding(&view)?, &objection).await?;
+                let rebuttal = run::reply(changeset, &self.finding(changeset)?, &objection).await?;
                 self.say(&rebuttal.sentence());
                 Ok(json!({"withdrawn": rebuttal.is_withdrawn, "reason": rebuttal.reason}))
             }
-            "export" => self.export(&view).await,
-            "pull" => Ok(self.say(&forge::pull(&view).await?)),
+            "export" => self.export(changeset).await,
+            "pull" => Ok(self.say(&forge::pull(changeset).await?)),
             "post" => {
-                let post = Post::prepare(&view, view.report(&self.tally)).await?;
+                let post = Post::prepare(changeset, Review::of(changeset, &self.tally)).await?;
                 // The command is the order to post. Only what the user may not have meant is asked about.
                 if post.discloses_dismissals()
                     && self.can_ask
@@ -214,21 +228,22 @@ impl Invocation {
                 Ok(self.say(&post.send().await?))
             }
             "status" => {
-                let mut status = self.queue.ask(|server| server.status()).await.unwrap_or_default();
-                let (tally, message) = (
-                    words::tally(&view.report(&self.tally)),
-                    status["message"].as_str().unwrap_or(""),
-                );
-                let today = words::usage(&view.project().store().spent_today()?);
-                self.say(&format!("{message}. {tally} Today: {today}."));
-                status["base"] = view.basis.comparison.base.name.clone().into();
+                let mut status = self.queue.ask(Event::Status).await.unwrap_or_default();
+                let tally = words::tally(&Review::of(changeset, &self.tally));
+                let today = words::usage(&project.store().spent_today()?);
+                self.say(&format!(
+                    "{}. {tally} Today: {today}.",
+                    status["message"].as_str().unwrap_or("")
+                ));
+                status["base"] = changeset.baseline.comparison.base.name.clone().into();
                 Ok(status)
             }
             _ => bail!("{name} is not a command"),
         }
     }
 
-    async fn export(&self, view: &View) -> Result<Value> {
+    async fn export(&self, changeset: &Changeset) -> Result<Value> {
+        let project = changeset.project();
         let options = self.arguments.first().unwrap_or(&Value::Null);
         let path = options["path"].as_str().map(|path| {
             match path.strip_prefix("~/").zip(crate::config::home_dir().ok()) {
@@ -244,21 +259,19 @@ impl Invocation {
         let format =
             named.or(path.as_deref().and_then(Format::for_path)).unwrap_or(Format::Markdown);
         let path =
-            path.map_or_else(|| own_file(view, &format!("review.{}", format.extension())), Ok)?;
-        let gate = Gate::of(&view.project().settings);
-        self.hand_over(path, report::render(&view.report(&self.tally), format, &gate)).await
+            path.map_or_else(|| own_file(project, &format!("review.{}", format.extension())), Ok)?;
+        let gate = Gate::of(&project.settings);
+        self.hand_over(path, report::render(&Review::of(changeset, &self.tally), format, &gate))
+            .await
     }
 
     async fn hand_over(&self, path: PathBuf, text: String) -> Result<Value> {
         let path = if self.is_zed { zed::file_for(&path, &text) } else { path };
-        let (file, bytes, is_zed) = (path.clone(), text.clone(), self.is_zed);
-        blocking(move || match is_zed && file.exists() {
-            // Writing an open file makes Zed ask what to do about it.
-            true => Ok(()),
-            false => replace_file(&file, bytes.as_bytes())
-                .with_context(|| format!("cannot write {}", file.display())),
-        })
-        .await?;
+        // Writing an open file makes Zed ask what to do about it.
+        if !(self.is_zed && path.exists()) {
+            replace_file(&path, text.as_bytes())
+                .with_context(|| format!("cannot write {}", path.display()))?;
+        }
         if !(self.is_zed && zed::open(&self.outbox, &path, &text).await) {
             self.outbox.open(&path);
         }
@@ -267,8 +280,7 @@ impl Invocation {
 }
 
 /// A place outside the repository for a file to show.
-fn own_file(view: &View, name: &str) -> Result<PathBuf> {
-    let project = view.project();
+fn own_file(project: &Project, name: &str) -> Result<PathBuf> {
     let root = project.repository.root();
     let folder = format!(
         "{}-{:08x}",

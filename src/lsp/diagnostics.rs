@@ -1,7 +1,8 @@
 //! Findings as diagnostics, on the text as it is this moment.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
+use std::sync::Arc;
 
 use lsp_types::notification::PublishDiagnostics;
 use lsp_types::*;
@@ -12,36 +13,29 @@ use super::repo::Repo;
 use super::server::Server;
 use crate::finding::{Severity, State};
 use crate::report::{one_line, visible};
-use crate::review::{Placed, View};
-use crate::text::{RepoPath, Source, Span};
+use crate::review::{Placed, Spot, View};
+use crate::text::RepoPath;
 
-/// The file, text and span on which a finding is shown.
-pub fn place_of<'a>(
-    view: &'a View,
-    placed: &'a Placed,
-) -> Option<(&'a RepoPath, &'a Source, &'a Span)> {
-    let Some(span) = &placed.shown_at else {
-        // Its own file is gone, so it goes where that does harm.
-        let harmed = placed.evidence.first().filter(|_| placed.spot.is_some());
-        return harmed.map(|spot| (&spot.path, &spot.source, &spot.span));
-    };
-    let spot = placed.spot.as_ref()?;
-    Some((&spot.path, view.file(&spot.path).map_or(&spot.source, |file| &file.change().new), span))
+const NOT_REVIEWED: &str = "not-reviewed";
+
+pub fn open_findings(view: &View) -> impl Iterator<Item = &Arc<Placed>> {
+    view.remarks().filter(|placed| placed.state == State::Open)
 }
 
-pub fn open_findings(view: &View) -> impl Iterator<Item = &Placed> {
-    view.findings.iter().chain(&view.threads).filter(|placed| placed.state == State::Open)
+fn by_file(view: &View) -> HashMap<RepoPath, Vec<Arc<Placed>>> {
+    let mut files = HashMap::<RepoPath, Vec<Arc<Placed>>>::new();
+    for placed in open_findings(view) {
+        if let Some(spot) = &placed.shown_at {
+            files.entry(spot.path.clone()).or_default().push(placed.clone());
+        }
+    }
+    files
 }
 
 impl Server {
     pub fn document_at(&self, repo: &Repo, path: &RepoPath) -> Option<&Document> {
-        let is_it = |(root, own): &(std::path::PathBuf, RepoPath)| {
-            own == path && root == repo.repository.root()
-        };
-        self.documents
-            .values()
-            .filter(|it| it.home.as_ref().is_some_and(is_it))
-            .max_by_key(|it| it.now.number)
+        let is_it = |document: &&Document| document.path_in(repo.repository.root()) == Some(path);
+        self.documents.values().filter(is_it).max_by_key(|document| document.now.number)
     }
 
     pub fn uri_of(&self, repo: &Repo, path: &RepoPath) -> Option<Url> {
@@ -50,33 +44,38 @@ impl Server {
     }
 
     /// `None` once the text there has been edited.
-    pub fn range_of(
-        &self,
-        repo: &Repo,
-        path: &RepoPath,
-        text: &Source,
-        span: &Span,
-    ) -> Option<Range> {
-        match self.document_at(repo, path) {
-            Some(document) => document.range_of(text, span, self.encoding),
-            None => Some(self.encoding.range_in(text, span)),
+    pub fn range_of(&self, repo: &Repo, spot: &Spot) -> Option<Range> {
+        match self.document_at(repo, &spot.path) {
+            Some(document) => document.range_of(&spot.source, &spot.span, self.editor.encoding),
+            None => Some(self.editor.encoding.range_in(&spot.source, &spot.span)),
         }
+    }
+
+    /// The open findings that a file shows, each with its range.
+    pub fn shown_in<'a>(&self, repo: &'a Repo, path: &RepoPath) -> Vec<(&'a Arc<Placed>, Range)> {
+        let shown = repo.shown.get(path).into_iter().flatten();
+        shown
+            .filter_map(|placed| Some((placed, self.range_of(repo, placed.shown_at.as_ref()?)?)))
+            .collect()
     }
 
     pub fn diagnostic(&self, repo: &Repo, placed: &Placed, range: Range) -> Diagnostic {
         let finding = &placed.finding;
         let related = placed.evidence.iter().filter_map(|spot| {
-            let range = self.range_of(repo, &spot.path, &spot.source, &spot.span)?;
-            let location = Location::new(self.uri_of(repo, &spot.path)?, range);
-            Some(DiagnosticRelatedInformation {
-                location,
-                message: format!("Evidence for: {}", one_line(&finding.title)),
-            })
+            let location =
+                Location::new(self.uri_of(repo, &spot.path)?, self.range_of(repo, spot)?);
+            let message = format!("Evidence for: {}", one_line(&finding.title));
+            Some(DiagnosticRelatedInformation { location, message })
         });
         let related: Vec<_> = related.collect();
-        let unverified = !finding.verified
-            && repo.project.as_ref().is_some_and(|project| project.settings.verify);
-        let title = one_line(&finding.title) + if unverified { " (unverified)" } else { "" };
+        let mut title = one_line(&finding.title);
+        if placed.spot.is_none() && !finding.is_elsewhere() {
+            title += " (no exact place)";
+        }
+        if !finding.verified && repo.project.as_ref().is_some_and(|project| project.settings.verify)
+        {
+            title += " (unverified)";
+        }
         Diagnostic {
             range,
             severity: Some(match finding.severity {
@@ -93,103 +92,113 @@ impl Server {
         }
     }
 
-    /// Of one file, or of all.
-    fn diagnostics<'a>(
-        &self,
-        repo: &'a Repo,
-        only: Option<&RepoPath>,
-    ) -> BTreeMap<&'a RepoPath, Vec<Diagnostic>> {
-        let mut all = BTreeMap::<_, Vec<_>>::new();
-        let Some(view) = &repo.view else { return all };
-        let is_wanted = |path: &RepoPath| only.is_none_or(|only| only == path);
-        for placed in open_findings(view) {
-            if let Some((path, text, span)) =
-                place_of(view, placed).filter(|(path, ..)| is_wanted(path))
-                && let Some(range) = self.range_of(repo, path, text, span)
-            {
-                all.entry(path).or_default().push(self.diagnostic(repo, placed, range));
-            }
-        }
-        let mut failed: Vec<_> = repo.failed.iter().filter(|(id, _)| is_wanted(&id.path)).collect();
-        failed.sort_by_key(|(id, _)| (&id.path, view.unit(id).map(|it| it.unit.new_lines.start)));
-        failed.dedup_by_key(|(id, _)| &id.path);
-        for (id, (failure, _)) in failed {
-            let Some(unit) =
-                view.unit(id).map(|it| &it.unit).filter(|unit| unit.new.line_count() > 0)
-            else {
-                continue;
-            };
-            let span = unit.new.trimmed(unit.new_lines.start.min(unit.new.line_count() - 1));
-            all.entry(&id.path).or_default().push(Diagnostic {
-                range: self.range_of(repo, &id.path, &unit.new, &span).unwrap_or_default(),
-                severity: Some(DiagnosticSeverity::INFORMATION),
-                code: Some(NumberOrString::String("not-reviewed".into())),
-                source: Some("sidelong".into()),
-                message: format!("Not reviewed: {}.\n{}.", one_line(&failure.cause), failure.cure),
-                ..Diagnostic::default()
-            });
-        }
-        all
+    fn diagnostics(&self, repo: &Repo, path: &RepoPath, has_failure: bool) -> Vec<Diagnostic> {
+        let shown = self.shown_in(repo, path).into_iter();
+        let findings = shown.map(|(placed, range)| self.diagnostic(repo, placed, range));
+        findings.chain(has_failure.then(|| self.failure_in(repo, path)).flatten()).collect()
+    }
+
+    /// On the first unit of the file whose work failed.
+    fn failure_in(&self, repo: &Repo, path: &RepoPath) -> Option<Diagnostic> {
+        let mut units = repo.view()?.file(path)?.units.iter();
+        let (unit, failure) =
+            units.find_map(|own| Some((&own.unit, repo.pilot.failure_of(&own.id())?)))?;
+        let line = unit.new_lines.start.min(unit.new.line_count().checked_sub(1)?);
+        let spot =
+            Spot { path: path.clone(), source: unit.new.clone(), span: unit.new.trimmed(line) };
+        Some(Diagnostic {
+            range: self.range_of(repo, &spot).unwrap_or_default(),
+            severity: Some(DiagnosticSeverity::INFORMATION),
+            code: Some(NumberOrString::String(NOT_REVIEWED.into())),
+            source: Some("sidelong".into()),
+            message: format!("Not reviewed: {}.\n{}.", one_line(&failure.cause), failure.cure),
+            ..Diagnostic::default()
+        })
     }
 
     /// After a keystroke. Sent even if nothing moved, since Helix drops those of an older version.
     pub fn publish_edited(&mut self, root: &Path, path: &RepoPath) {
         let Some(repo) = self.repos.get(root) else { return };
-        let Some(document) =
-            self.document_at(repo, path).filter(|it| repo.published.contains_key(&it.uri))
-        else {
-            return;
-        };
-        let diagnostics = self.diagnostics(repo, Some(path)).remove(path).unwrap_or_default();
-        let params = PublishDiagnosticsParams::new(
-            document.uri.clone(),
-            diagnostics,
-            Some(document.version),
-        );
-        self.publish(root, params);
+        let Some(document) = self.document_at(repo, path) else { return };
+        if repo.published.contains_key(&document.uri) {
+            let diagnostics = self.diagnostics(repo, path, repo.pilot.failed().next().is_some());
+            let params = PublishDiagnosticsParams::new(
+                document.uri.clone(),
+                diagnostics,
+                Some(document.version),
+            );
+            self.publish(root, path.clone(), params);
+        }
     }
 
+    /// After a new view. A closed file whose findings are the very same is left alone.
     pub fn publish_all(&mut self, root: &Path) {
+        let Some(repo) = self.repos.get_mut(root) else { return };
+        let shown = repo.view().map(|view| by_file(view)).unwrap_or_default();
+        let before = std::mem::replace(&mut repo.shown, shown);
         let Some(repo) = self.repos.get(root) else { return };
-        let by_uri = self
-            .diagnostics(repo, None)
-            .into_iter()
-            .filter_map(|(path, all)| Some((self.uri_of(repo, path)?, all)));
-        let mut now: HashMap<_, _> = by_uri.collect();
-        for uri in repo.published.keys() {
-            now.entry(uri.clone()).or_default();
+
+        let failed: HashSet<&RepoPath> = repo.pilot.failed().map(|(id, _)| &id.path).collect();
+        let mut due = failed.clone();
+        due.extend(self.documents.values().filter_map(|document| document.path_in(root)));
+        for (path, now) in &repo.shown {
+            if !before
+                .get(path)
+                .is_some_and(|then| then.iter().map(Arc::as_ptr).eq(now.iter().map(Arc::as_ptr)))
+            {
+                due.insert(path);
+            }
+        }
+        for (path, diagnostics) in repo.published.values() {
+            if repo.shown.get(path).map_or(0, Vec::len) != diagnostics.len()
+                || diagnostics.is_empty()
+            {
+                due.insert(path);
+            }
+        }
+
+        let mut now = HashMap::new();
+        for (uri, (path, _)) in repo.published.iter().filter(|(_, (path, _))| due.contains(path)) {
+            now.insert(uri.clone(), (path.clone(), Vec::new()));
+        }
+        for path in due {
+            let diagnostics = self.diagnostics(repo, path, failed.contains(path));
+            if let Some(uri) = self.uri_of(repo, path).filter(|_| !diagnostics.is_empty()) {
+                now.insert(uri, (path.clone(), diagnostics));
+            }
         }
         let mut changed = Vec::new();
-        for (uri, diagnostics) in now {
+        for (uri, (path, diagnostics)) in now {
             let document = self.documents.values().find(|document| document.uri == uri);
             // A buffer that was opened after this view was begun keeps what it has until the next.
-            let is_waiting =
-                document.is_some_and(|it| !it.is_seen() && !it.is_behind && repo.view.is_some());
+            let is_waiting = repo.changeset.is_some()
+                && document.is_some_and(|own| !own.is_seen() && !own.is_behind);
             let is_new_here =
-                document.is_some_and(|it| !it.is_published) && !diagnostics.is_empty();
-            if !is_waiting && (repo.published.get(&uri) != Some(&diagnostics) || is_new_here) {
-                changed.push(PublishDiagnosticsParams::new(
-                    uri,
-                    diagnostics,
-                    document.map(|it| it.version),
-                ));
+                document.is_some_and(|own| !own.is_published) && !diagnostics.is_empty();
+            let is_as_published =
+                repo.published.get(&uri).is_some_and(|(_, published)| *published == diagnostics);
+            if !is_waiting && (!is_as_published || is_new_here) {
+                let version = document.map(|document| document.version);
+                changed.push((path, PublishDiagnosticsParams::new(uri, diagnostics, version)));
             }
         }
         // Two spellings may be one file to the editor, so the old one is cleared first.
-        changed.sort_by_key(|params| !params.diagnostics.is_empty());
-        changed.into_iter().for_each(|params| self.publish(root, params));
+        changed.sort_by_key(|(_, params)| !params.diagnostics.is_empty());
+        for (path, params) in changed {
+            self.publish(root, path, params);
+        }
     }
 
-    fn publish(&mut self, root: &Path, params: PublishDiagnosticsParams) {
+    fn publish(&mut self, root: &Path, path: RepoPath, params: PublishDiagnosticsParams) {
         let Some(repo) = self.repos.get_mut(root) else { return };
-        self.documents
-            .values_mut()
-            .filter(|it| it.uri == params.uri)
-            .for_each(|it| it.is_published = true);
-        match params.version.is_none() && params.diagnostics.is_empty() {
-            true => repo.published.remove(&params.uri),
-            false => repo.published.insert(params.uri.clone(), params.diagnostics.clone()),
-        };
+        for document in self.documents.values_mut().filter(|document| document.uri == params.uri) {
+            document.is_published = true;
+        }
+        if params.version.is_none() && params.diagnostics.is_empty() {
+            repo.published.remove(&params.uri);
+        } else {
+            repo.published.insert(params.uri.clone(), (path, params.diagnostics.clone()));
+        }
         self.outbox.notify::<PublishDiagnostics>(params);
     }
 }

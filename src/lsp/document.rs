@@ -1,6 +1,6 @@
 //! An open buffer, and how places in an older text of it map to the present one.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use lsp_types::{Position, PositionEncodingKind, Range, TextDocumentContentChangeEvent, Url};
 use ropey::Rope;
@@ -161,6 +161,11 @@ impl Document {
         self.now.number = number;
         self.splices.push(Splice { number, replaced, length });
         Some(line)
+    }
+
+    /// Its path, if it is in the repository at `root`.
+    pub fn path_in(&self, root: &Path) -> Option<&RepoPath> {
+        self.home.as_ref().filter(|(own, _)| own == root).map(|(_, path)| path)
     }
 
     /// A new view has come, made from `revision` or without this buffer.

@@ -2,19 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-use lsp_types::{DidChangeTextDocumentParams, MessageType, TextDocumentItem, Url};
+use lsp_types::{DidChangeTextDocumentParams, TextDocumentItem, Url};
 
-use super::document::{Document, path_of};
-use super::repo::Stale;
+use super::document::{Document, Revision, path_of};
+use super::event::{Event, Located};
+use super::repo::Remake;
 use super::server::Server;
 use crate::agent::is_guidance;
 use crate::git::Repository;
-use crate::text::{RepoPath, Source};
+use crate::review::autopilot::PilotEvent;
+use crate::text::{RepoPath, Source, encoding};
 use crate::workspace::Tree;
 
 /// The repository of a file, and the file's real path. It need not have been saved yet.
-fn locate(file: &Path) -> Result<Option<(Repository, PathBuf)>> {
+fn locate(file: &Path) -> Located {
     let mut existing =
         file.ancestors().filter_map(|part| Some((dunce::canonicalize(part).ok()?, part)));
     let Some((real, part)) = existing.next() else { return Ok(None) };
@@ -30,37 +31,21 @@ impl Server {
         self.revision += 1;
         self.documents
             .insert(file.clone(), Document::new(item.uri, item.version, &item.text, self.revision));
-        let named = file.clone();
-        self.queue.offload(
-            move || locate(&file),
-            move |server, located| match located {
-                Ok(Some((repository, real))) => server.settle(&named, repository, &real),
-                Ok(None) => {}
-                Err(error) => server.tell_once(MessageType::WARNING, &format!("{error:#}")),
-            },
-        );
+        self.queue
+            .offload(move || Some(Event::FileLocated { located: locate(&file), named: file }));
     }
 
-    fn settle(&mut self, file: &Path, repository: Repository, real: &Path) {
-        let (root, now) = (repository.root().to_path_buf(), self.now());
+    /// The repository of an open file is now known.
+    pub fn settle(&mut self, file: &Path, located: Located) {
+        let Some((root, real)) = self.add_located(file, located) else { return };
         let Some(path) = real.strip_prefix(&root).ok().and_then(RepoPath::from_relative) else {
             return;
         };
-        self.add_repo(repository, real, file);
-        let (Some(document), Some(repo)) =
-            (self.documents.get_mut(file), self.repos.get_mut(&root))
-        else {
-            return;
-        };
+        let Some(document) = self.documents.get_mut(file) else { return };
         document.home = Some((root.clone(), path.clone()));
-        match document.edited_line.take() {
-            Some(line) => repo.schedule.typed(&path, line, now),
-            // Zed closes and opens a file for no reason, which must not cut a pause short.
-            None if !repo.touched.contains(&path) => repo.schedule.opened(&path, now),
-            None => {}
-        }
-        repo.touched.insert(path);
-        repo.mark(Stale::View, now);
+        let edited_line = document.edited_line.take();
+        self.steer(&root, PilotEvent::Opened { path, edited_line });
+        self.mark(&root, Remake::View);
         self.active = Some(root);
         self.compare_with_disk(file.into());
     }
@@ -70,27 +55,25 @@ impl Server {
         let Some(document) = self.documents.get_mut(&file) else { return };
         self.revision += 1;
         document.version = params.text_document.version;
-        let lines = params
-            .content_changes
-            .iter()
-            .filter_map(|it| document.apply(it, self.encoding, self.revision));
-        let line = lines.reduce(|_, last| last);
-        let Some(((root, path), repo)) = document
-            .home
-            .clone()
-            .and_then(|home| Some((home.clone(), self.repos.get_mut(&home.0)?)))
-        else {
+        let mut line = None;
+        for change in &params.content_changes {
+            line = document.apply(change, self.editor.encoding, self.revision).or(line);
+        }
+        let repo = document.home.as_ref().and_then(|(root, _)| self.repos.get_mut(root));
+        let (Some((root, path)), Some(repo)) = (document.home.clone(), repo) else {
             document.edited_line = line.or(document.edited_line);
             return document.forget_edits();
         };
         if let Some(line) = line {
-            // The editor is loading what another program wrote.
-            match std::mem::take(&mut document.is_behind) {
-                true => repo.schedule.written(&path, now),
-                false => repo.schedule.typed(&path, line, now),
-            }
+            // The editor may only be loading what another program wrote.
+            let event = if std::mem::take(&mut document.is_behind) {
+                PilotEvent::Written(path.clone())
+            } else {
+                PilotEvent::Typed { path: path.clone(), line }
+            };
             document.is_saved = false;
             repo.mark_typed(now);
+            self.steer(&root, event);
             // After a reload or an undo, it is as on disk again although it was not saved.
             self.unchecked.insert(file);
         }
@@ -101,38 +84,36 @@ impl Server {
     pub fn will_save(&mut self, uri: &Url, is_deliberate: bool) {
         if let Some(document) = path_of(uri).and_then(|file| self.documents.get_mut(&file)) {
             // Neovim and Helix call every save manual, those of an auto-save plugin too.
-            let is_sure = !["Neovim", "helix"].contains(&&*self.editor);
+            let is_sure = !["Neovim", "helix"].contains(&self.editor.name.as_str());
             document.is_save_deliberate = (!is_deliberate || is_sure).then_some(is_deliberate);
         }
     }
 
     pub fn save(&mut self, uri: &Url) {
-        let now = self.now();
         let Some(document) = path_of(uri).and_then(|file| self.documents.get_mut(&file)) else {
             return;
         };
         (document.is_saved, document.is_behind) = (true, false);
-        let Some((root, path)) = &document.home else { return };
-        let Some(repo) = self.repos.get_mut(root) else { return };
-        if repo.schedule.saved(path, document.is_save_deliberate.take(), now) {
-            repo.retry(path);
-        }
-        repo.edited_on = repo.view.as_ref().map(|view| view.basis.ledger.clone());
-        repo.mark(stale_after(path).unwrap_or(Stale::View), now);
+        let is_deliberate = document.is_save_deliberate.take();
+        let Some((root, path)) = document.home.clone() else { return };
+        self.mark(&root, remake_after(&path).unwrap_or(Remake::View));
+        self.steer(&root, PilotEvent::Saved { path, is_deliberate });
     }
 
     pub fn close(&mut self, uri: &Url) {
         if let Some((root, _)) = path_of(uri).and_then(|file| self.documents.remove(&file)?.home) {
-            self.mark(&root, Stale::Basis);
+            self.mark(&root, Remake::Baseline);
         }
     }
 
     /// Files were written, by the editor or by another program.
     pub fn written(&mut self, root: &Path, paths: Vec<RepoPath>) {
         for path in paths {
-            let home = Some((root.to_path_buf(), path.clone()));
-            stale_after(&path).into_iter().for_each(|stale| self.mark(root, stale));
-            match self.documents.iter().find(|(_, document)| document.home == home) {
+            if let Some(remake) = remake_after(&path) {
+                self.mark(root, remake);
+            }
+            match self.documents.iter().find(|(_, document)| document.path_in(root) == Some(&path))
+            {
                 Some((file, _)) => self.compare_with_disk(file.clone()),
                 None => self.written_outside(root, path),
             }
@@ -140,11 +121,8 @@ impl Server {
     }
 
     fn written_outside(&mut self, root: &Path, path: RepoPath) {
-        let now = self.now();
-        if let Some(repo) = self.repos.get_mut(root) {
-            repo.schedule.written(&path, now);
-            repo.mark(Stale::Basis, now);
-        }
+        self.steer(root, PilotEvent::Written(path));
+        self.mark(root, Remake::Baseline);
     }
 
     /// A buffer that the user has not edited must not stand in for a file that has moved on.
@@ -154,40 +132,39 @@ impl Server {
         let Some(repository) = self.repos.get(&root).map(|repo| repo.repository.clone()) else {
             return;
         };
-        let (revision, read) = (document.now.clone(), path.clone());
-        let number = revision.number;
-        let compare = move || {
-            // Neovim ends every buffer with a line end, whether or not the file does.
+        let Revision { rope, number } = document.now.clone();
+        self.queue.offload(move || {
             let (saved, text) =
-                (Tree::Disk.read(&repository, &read), Source::new(&revision.rope.to_string()));
-            saved.is_ok_and(|saved| saved.as_str().trim_end() == text.as_str().trim_end())
-        };
-        self.queue.offload(compare, move |server, is_same| {
-            let Some(document) =
-                server.documents.get_mut(&file).filter(|it| it.now.number == number)
-            else {
-                return;
-            };
-            let was_behind = document.is_behind;
-            (document.is_behind, document.is_saved) =
-                (document.is_saved && !is_same, document.is_saved || is_same);
-            match (was_behind, document.is_behind) {
-                (_, true) => server.written_outside(&root, path),
-                (true, false) => server.mark(&root, Stale::Basis),
-                (false, false) => {}
-            }
+                (Tree::Disk.read(&repository, &path), Source::new(&rope.to_string()));
+            let is_same = saved.is_ok_and(|saved| encoding::same_text(&saved, &text));
+            Some(Event::ComparedWithDisk { file, revision: number, is_same })
         });
+    }
+
+    pub fn compared(&mut self, file: &Path, revision: u64, is_same: bool) {
+        let document =
+            self.documents.get_mut(file).filter(|document| document.now.number == revision);
+        let Some(document) = document else { return };
+        let Some((root, path)) = document.home.clone() else { return };
+        let was_behind = document.is_behind;
+        document.is_behind = document.is_saved && !is_same;
+        document.is_saved |= is_same;
+        if document.is_behind {
+            self.written_outside(&root, path);
+        } else if was_behind {
+            self.mark(&root, Remake::Baseline);
+        }
     }
 }
 
 /// For a file that says how others are reviewed.
-fn stale_after(path: &RepoPath) -> Option<Stale> {
+fn remake_after(path: &RepoPath) -> Option<Remake> {
     match path.as_str().to_lowercase().as_str() {
-        ".sidelong/suppressions.toml" => Some(Stale::Basis),
-        own if own.starts_with(".sidelong") => Some(Stale::Project),
+        ".sidelong/suppressions.toml" => Some(Remake::Baseline),
+        own if own.starts_with(".sidelong") => Some(Remake::Project),
         _ => {
             (is_guidance(path) || path.extension() == "md" || path.file_name().starts_with(".git"))
-                .then_some(Stale::Basis)
+                .then_some(Remake::Baseline)
         }
     }
 }

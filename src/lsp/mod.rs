@@ -1,79 +1,86 @@
 //! The editor door.
 //!
-//! Handlers only queue events. One loop owns all state and never blocks; git, the parser, the
-//! store and the model work on snapshots elsewhere and send their results back as events.
+//! The protocol and one loop share a thread of their own. Handlers only queue events, and the loop
+//! owns all state and never blocks. Git, the parser, the store and the model work on snapshots on
+//! other threads, and send their results back as events.
 
 mod actions;
 mod commands;
 mod diagnostics;
 mod document;
 mod edits;
+mod event;
 mod footprint;
 mod frames;
 mod handlers;
+mod jobs;
 mod outbox;
 mod refresh;
 mod repo;
-mod reviews;
 mod server;
 mod status;
+#[cfg(test)]
+mod tests;
 mod watch;
+mod workspace;
 mod zed;
 
 use std::time::Duration;
 
+use anyhow::{Context, Result};
 use serde_json::Value;
-use tokio::sync::mpsc;
+use tokio::runtime::Handle;
+use tokio::sync::oneshot;
 use tower_lsp::LspService;
 
 use crate::config::Overrides;
+use crate::model::Host;
+use crate::review::Engine;
+use event::Queue;
 use handlers::Handlers;
+use outbox::Outbox;
 use server::Server;
 
-/// Work for the loop. It runs in the order in which it was queued.
-type Event = Box<dyn FnOnce(&mut Server) + Send>;
-
-#[derive(Clone)]
-struct Queue(mpsc::UnboundedSender<Event>);
-
-impl Queue {
-    /// Returns whether the loop is still there.
-    fn push(&self, event: impl FnOnce(&mut Server) + Send + 'static) -> bool {
-        self.0.send(Box::new(event)).is_ok()
-    }
-
-    /// Queues at once, so its place in the order does not depend on when the answer is awaited.
-    fn ask<T, F>(&self, question: F) -> impl Future<Output = Option<T>> + use<T, F>
-    where
-        T: Send + 'static,
-        F: FnOnce(&mut Server) -> T + Send + 'static,
-    {
-        let (sender, answer) = tokio::sync::oneshot::channel();
-        self.push(|server| drop(sender.send(question(server))));
-        async { answer.await.ok() }
-    }
-
-    /// Runs `work` where it may block, and then `then` in the loop.
-    fn offload<T: Send + 'static>(
-        &self,
-        work: impl FnOnce() -> T + Send + 'static,
-        then: impl FnOnce(&mut Server, T) + Send + 'static,
-    ) {
-        let queue = self.clone();
-        tokio::task::spawn_blocking(move || {
-            let result = footprint::giving_way(work);
-            queue.push(|server| then(server, result));
+/// Serves until `exit` or the end of input. Returns whether `shutdown` came first. Blocks at its
+/// start, to open the store.
+pub async fn serve(overrides: Overrides) -> Result<bool> {
+    footprint::share_memory();
+    let (engine, workers) = (Engine::new(overrides, Host::default()), Handle::current());
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let ((stop, stopped), (report, outcome)) = (oneshot::channel::<()>(), oneshot::channel());
+    let thread = std::thread::Builder::new().name("lsp".into()).spawn(move || {
+        runtime.block_on(async {
+            tokio::select! {
+                was_shut_down = speak(engine, workers) => drop(report.send(was_shut_down)),
+                _ = stopped => {}
+            }
         });
+        // Dropping the loop ends its child processes. A thread that waits for input never ends.
+        runtime.shutdown_background();
+    })?;
+    let _ends_with_us = LoopThread { stop: Some(stop), thread: Some(thread) };
+    outcome.await.context("the language server's thread ended")
+}
+
+/// Ends the thread when dropped, also when a signal ends the command.
+struct LoopThread {
+    stop: Option<oneshot::Sender<()>>,
+    thread: Option<std::thread::JoinHandle<()>>,
+}
+
+impl Drop for LoopThread {
+    fn drop(&mut self) {
+        drop(self.stop.take());
+        if let Some(thread) = self.thread.take() {
+            let _ = thread.join();
+        }
     }
 }
 
-/// Serves until `exit` or the end of input. Returns whether `shutdown` came first.
-pub async fn serve(overrides: Overrides) -> bool {
-    footprint::share_memory();
-    let (sender, events) = mpsc::unbounded_channel();
-    let queue = Queue(sender);
+async fn speak(engine: Engine, workers: Handle) -> bool {
+    let (queue, events) = Queue::new(workers);
     let (service, socket) = LspService::build(|client| {
-        tokio::spawn(Server::run(client, queue.clone(), events, overrides));
+        tokio::spawn(Server::new(Outbox::new(client), queue.clone(), engine).run(events));
         Handlers(queue.clone())
     })
     .custom_method("sidelong/findings", Handlers::findings)

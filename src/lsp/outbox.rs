@@ -15,9 +15,9 @@ use crate::model::{Host, Relay};
 use crate::report::one_line;
 
 /// Asks the editor's own language model. Takes and gives Chat Completions bodies.
-enum Chat {}
+enum EditorChat {}
 
-impl Request for Chat {
+impl Request for EditorChat {
     type Params = Value;
     type Result = Value;
     const METHOD: &str = "sidelong/chat";
@@ -153,9 +153,11 @@ impl Outbox {
         }
         body["id"] = fastrand::u32(..).into();
         let _cancel = CancelOnDrop(self.clone(), body["id"].clone());
-        let reply =
-            tokio::time::timeout(std::time::Duration::from_secs(600), self.request::<Chat>(body))
-                .await;
+        let reply = tokio::time::timeout(
+            std::time::Duration::from_secs(600),
+            self.request::<EditorChat>(body),
+        )
+        .await;
         reply.ok().flatten().filter(Value::is_object).ok_or("it gave no reply".into())
     }
 }

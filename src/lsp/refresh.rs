@@ -1,56 +1,63 @@
-//! Makes a repository's view again, off the loop, and takes it in.
+//! Makes a repository's changeset again, off the loop, and takes it in.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use lsp_types::MessageType;
 
-use super::document::Revision;
-use super::repo::Stale;
+use super::document::{Document, Revision};
+use super::event::Event;
+use super::repo::Remake;
 use super::server::Server;
 use crate::finding::Usage;
 use crate::git::Repository;
-use crate::review::{Basis, Engine, Origin, Project, Subject, View};
-use crate::text::{RepoPath, Source};
+use crate::review::autopilot::{Circumstances, PilotEvent};
+use crate::review::{Baseline, Changeset, Engine, Project, SettingsSource, Subject};
+use crate::text::{RepoPath, Source, encoding};
+use crate::threads::{Panic, catch_panic};
 use crate::workspace::{Buffers, MAX_FILE_BYTES, Tree};
 
 const GIT_COMMAND: &str = "git command";
 const REST_AFTER: Duration = Duration::from_secs(10);
+/// A lock goes away without a trace, so it is looked for again after this long.
+const LOCK_POLL: Duration = Duration::from_millis(500);
 
-/// All that making a view needs.
+/// All that making a changeset needs.
 pub struct Refresh {
-    stale: Stale,
+    remake: Remake,
     /// At the start, open files get their stored findings before git has looked at the others.
     is_sketch: bool,
     engine: Engine,
     repository: Arc<Repository>,
     project: Option<Arc<Project>>,
-    view: Option<Arc<View>>,
-    /// Each with its text in `view`, if it has not been edited since.
+    last: Option<Changeset>,
+    was_someone_elses: bool,
+    /// Each with its text in `last`, if it has not been edited since.
     buffers: HashMap<RepoPath, (Revision, Option<Source>)>,
+    /// The server's count of edits when it began.
+    revision: u64,
 }
 
-struct Refreshed {
+pub struct Refreshed {
     project: Arc<Project>,
-    view: Result<Arc<View>>,
+    changeset: Result<Changeset>,
+    revision: u64,
     revisions: HashMap<RepoPath, Revision>,
     notices: Vec<(MessageType, String)>,
-    /// `None` when the branch is the same as before.
-    is_someone_elses: Option<bool>,
-    has_unsaved: bool,
-    in_progress: Option<&'static str>,
+    circumstances: Circumstances,
     spent_today: Usage,
 }
 
 impl Refresh {
+    /// Blocks.
     pub fn project(&self) -> Arc<Project> {
-        if let Some(project) = self.project.clone().filter(|_| self.stale < Stale::Project) {
+        if let Some(project) = self.project.clone().filter(|_| self.remake < Remake::Project) {
             return project;
         }
-        let project = self.engine.open(self.repository.clone(), Origin::default());
+        let project = self.engine.open(self.repository.clone(), SettingsSource::default());
         // The old one holds the backoff, the key and the running MCP servers.
         let is_same =
             |old: &Arc<Project>| old.loaded == project.loaded && old.servers == project.servers;
@@ -58,140 +65,172 @@ impl Refresh {
     }
 
     /// Blocks.
-    pub fn view(&self, project: Option<&Arc<Project>>) -> Result<Arc<View>> {
-        let is_good = |view: &&Arc<View>| {
-            self.stale == Stale::View && (self.is_sketch || !view.basis.is_sketch)
-        };
-        let project = || project.cloned().unwrap_or_else(|| self.project());
-        let basis = match self.view.as_ref().filter(is_good) {
-            Some(view) => view.basis.clone(),
-            None if self.is_sketch => Basis::sketch(&project())?,
-            None => Basis::new(&project(), Subject::default())?,
-        };
-        let text = |revision: &Revision| match revision.rope.len_bytes() as u64 > MAX_FILE_BYTES {
-            // Enough to be refused for its size.
-            true => Source::new(&" ".repeat(MAX_FILE_BYTES as usize + 1)),
-            false => Source::new(&revision.rope.to_string()),
-        };
-        let texts = self
-            .buffers
-            .iter()
-            .map(|(path, (now, known))| (path.clone(), known.clone().unwrap_or_else(|| text(now))));
-        View::new(&basis, &texts.collect::<Buffers>())
+    pub fn changeset(&self, project: &Arc<Project>) -> Result<Changeset> {
+        let mut buffers = Buffers::new();
+        for (path, (revision, known)) in &self.buffers {
+            buffers.insert(path.clone(), known.clone().unwrap_or_else(|| text_of(revision)));
+        }
+        let baseline =
+            match self.last.as_ref().filter(|last| self.can_keep_baseline(last, &buffers)) {
+                Some(last) => last.baseline.clone(),
+                None if self.is_sketch => Baseline::sketch(project)?,
+                None => Baseline::new(project, Subject::default())?,
+            };
+        Changeset::new(&baseline, &buffers, self.last.as_ref())
     }
 
-    fn run(self, may_be_someone_elses: bool) -> Refreshed {
+    fn can_keep_baseline(&self, last: &Changeset, buffers: &Buffers) -> bool {
+        if self.remake > Remake::View || last.baseline.is_sketch {
+            return self.remake == Remake::View && self.is_sketch;
+        }
+        // The watcher reports a commit or a rename only a moment later, and a buffer may come first.
+        let mut opened = buffers.clone();
+        opened.retain(|path, _| !last.snapshot.buffers.contains_key(path));
+        !last.baseline.is_behind(&opened)
+    }
+
+    fn run(self) -> Refreshed {
         let project = self.project();
-        let view = self.view(Some(&project));
-        let mut notices = Vec::new();
-        let mut add =
-            |kind, texts: &[String]| notices.extend(texts.iter().map(|text| (kind, text.clone())));
-        add(MessageType::WARNING, &project.loaded.warnings);
-        add(MessageType::WARNING, &project.store().take_warnings());
-        let guidance = view.iter().filter_map(|view| view.basis.guidance.as_ref().err());
-        let errors = project
-            .loaded
-            .errors
-            .iter()
-            .chain(guidance)
-            .map(|error| format!("Only the checks run: {error}"));
-        add(MessageType::ERROR, &errors.collect::<Vec<_>>());
-        view.iter().for_each(|view| add(MessageType::WARNING, &view.basis.warnings));
-        if self.stale == Stale::Project {
-            add(MessageType::INFO, project.checks_only_notice().map(String::from).as_slice());
+        let changeset = self.changeset(&project);
+        let notices = notices(&project, &changeset, self.remake == Remake::Project);
+        if self.remake == Remake::Project && !self.is_sketch || self.is_first_whole() {
             project.prune();
         }
-
-        let ends =
-            |view: &View| (view.basis.comparison.head.clone(), view.basis.comparison.base.clone());
-        let last = self.view.as_ref().filter(|view| !view.basis.is_sketch);
-        let moved = view
-            .iter()
-            .find(|new| !self.is_sketch && last.is_none_or(|old| ends(old) != ends(new)));
-        let is_someone_elses = moved.map(|view| view.basis.is_someone_elses());
-        let is_unsaved = |(path, text): (&RepoPath, &Source)| {
-            Tree::Disk.read(&self.repository, path).map_or(text.line_count() > 0, |saved| {
-                saved.as_str().trim_end() != text.as_str().trim_end()
-            })
-        };
-        // Just after a switch of branch, a buffer differs from its file without having been edited.
-        let has_unsaved = (may_be_someone_elses && moved.is_none()
-            || last.is_none() && is_someone_elses == Some(true))
-            && view.iter().any(|view| view.snapshot.buffers.iter().any(is_unsaved));
-        let is_switching = self.stale > Stale::View && self.repository.is_busy();
+        let circumstances = changeset.as_ref().map(|changeset| self.circumstances(changeset));
+        let circumstances = circumstances.unwrap_or_default();
+        let revisions = self.buffers.into_iter().map(|(path, (revision, _))| (path, revision));
         Refreshed {
             spent_today: project.store().spent_today().unwrap_or_default(),
-            in_progress: self.repository.in_progress().or(is_switching.then_some(GIT_COMMAND)),
-            revisions: self
-                .buffers
-                .into_iter()
-                .map(|(path, (revision, _))| (path, revision))
-                .collect(),
+            revisions: revisions.collect(),
+            revision: self.revision,
             project,
-            view,
+            changeset,
             notices,
+            circumstances,
+        }
+    }
+
+    fn is_first_whole(&self) -> bool {
+        !self.is_sketch && self.last.as_ref().is_some_and(|last| last.baseline.is_sketch)
+    }
+
+    fn circumstances(&self, changeset: &Changeset) -> Circumstances {
+        let baseline = &changeset.baseline;
+        let last = self.last.as_ref().map(|last| &last.baseline).filter(|last| !last.is_sketch);
+        let has_moved = !self.is_sketch
+            && last.is_none_or(|last| {
+                (&last.comparison.head, &last.comparison.base)
+                    != (&baseline.comparison.head, &baseline.comparison.base)
+            });
+        let is_someone_elses =
+            if has_moved { baseline.is_someone_elses() } else { self.was_someone_elses };
+        let is_unsaved =
+            |(path, text): (&RepoPath, &Source)| match Tree::Disk.read(&self.repository, path) {
+                Ok(saved) => !encoding::same_text(&saved, text),
+                Err(_) => text.line_count() > 0,
+            };
+        // Just after a switch of branch, a buffer differs from its file without having been edited.
+        let has_switched = has_moved && last.is_some();
+        let has_read_git = last.is_none_or(|last| !Arc::ptr_eq(last, baseline));
+        let is_git_writing = has_read_git && self.repository.is_busy();
+        Circumstances {
+            branch: baseline.ledger_name.clone(),
+            in_progress: self.repository.in_progress().or(is_git_writing.then_some(GIT_COMMAND)),
             is_someone_elses,
-            has_unsaved,
+            has_unsaved_edits: is_someone_elses
+                && !has_switched
+                && changeset.snapshot.buffers.iter().any(is_unsaved),
         }
     }
 }
 
+fn text_of(revision: &Revision) -> Source {
+    if revision.rope.len_bytes() as u64 > MAX_FILE_BYTES {
+        // Enough to be refused for its size.
+        return Source::new(&" ".repeat(MAX_FILE_BYTES as usize + 1));
+    }
+    Source::new(&revision.rope.to_string())
+}
+
+/// What the user should hear. The loop leaves out what they have heard.
+fn notices(
+    project: &Project,
+    changeset: &Result<Changeset>,
+    is_new_project: bool,
+) -> Vec<(MessageType, String)> {
+    let baseline = changeset.as_ref().ok().map(|changeset| &changeset.baseline);
+    let mut notices = Vec::new();
+    let warnings = project.loaded.warnings.iter().cloned().chain(project.store().take_warnings());
+    notices.extend(warnings.map(|warning| (MessageType::WARNING, warning)));
+    let faulty_guidance = baseline.and_then(|baseline| baseline.guidance.as_ref().err());
+    for error in project.loaded.errors.iter().chain(faulty_guidance) {
+        notices.push((MessageType::ERROR, format!("Only the checks run: {error}")));
+    }
+    for warning in baseline.iter().flat_map(|baseline| &baseline.warnings) {
+        notices.push((MessageType::WARNING, warning.clone()));
+    }
+    if is_new_project && let Some(notice) = project.checks_only_notice() {
+        notices.push((MessageType::INFO, notice.into()));
+    }
+    if let Err(error) = changeset {
+        notices.push((MessageType::ERROR, format!("Nothing is reviewed: {error:#}")));
+    }
+    notices
+}
+
 impl Server {
-    pub fn refresh_of(&self, root: &Path, stale: Stale) -> Option<Refresh> {
+    /// Of the buffers as they are now, with whatever is due to be made again.
+    pub fn refresh_of(&self, root: &Path) -> Option<Refresh> {
         let repo = self.repos.get(root)?;
         let mut documents: Vec<_> =
             self.documents.values().filter(|document| !document.is_behind).collect();
         // Of two buffers for one file, the one edited last counts.
         documents.sort_by_key(|document| document.now.number);
-        let buffers = documents.into_iter().filter_map(|document| {
-            let (_, path) = document.home.as_ref().filter(|(own, _)| own == root)?;
-            let known = repo
-                .view
-                .as_ref()
-                .filter(|_| document.is_as_seen())
-                .and_then(|it| it.snapshot.buffers.get(path));
-            Some((path.clone(), (document.now.clone(), known.cloned())))
-        });
+        let mut buffers = HashMap::new();
+        for document in documents {
+            let Some(path) = document.path_in(root) else { continue };
+            let last = repo.changeset.as_ref().filter(|_| document.is_as_seen());
+            let known = last.and_then(|last| last.snapshot.buffers.get(path));
+            buffers.insert(path.clone(), (document.now.clone(), known.cloned()));
+        }
         Some(Refresh {
-            stale: repo.stale.map_or(stale, |(more, ..)| stale.max(more)),
+            remake: repo.due.map_or(Remake::View, |due| due.what),
             is_sketch: false,
             engine: self.engine.clone(),
             repository: repo.repository.clone(),
             project: repo.project.clone(),
-            view: repo.view.clone(),
-            buffers: buffers.collect(),
+            last: repo.changeset.clone(),
+            was_someone_elses: repo.is_someone_elses,
+            buffers,
+            revision: self.revision,
         })
     }
 
     /// Returns when to look again.
     pub fn refresh_if_due(&mut self, root: &Path) -> Option<Duration> {
-        let repo = self.repos.get(root).filter(|repo| !repo.is_refreshing)?;
-        let (stale, due, _) = repo.stale?;
-        if due > self.now() {
-            return Some(due);
+        let due = self.repos.get(root).filter(|repo| !repo.is_refreshing)?.due?;
+        if due.at > self.now() {
+            return Some(due.at);
         }
-        std::mem::take(&mut self.unchecked)
-            .into_iter()
-            .for_each(|file| self.compare_with_disk(file));
-        let mut refresh = self.refresh_of(root, stale)?;
-        let lacks_buffer = |view: &Arc<View>| {
-            view.basis.is_sketch
-                && stale == Stale::View
-                && self.documents.values().any(|it| {
-                    !it.is_seen()
-                        && !it.is_behind
-                        && it.home.as_ref().is_some_and(|(own, _)| own == root)
-                })
+        for file in std::mem::take(&mut self.unchecked) {
+            self.compare_with_disk(file);
+        }
+        let mut refresh = self.refresh_of(root)?;
+        let is_unseen = |document: &Document| {
+            !document.is_seen() && !document.is_behind && document.path_in(root).is_some()
         };
-        refresh.is_sketch =
-            refresh.project.is_none() || refresh.view.as_ref().is_some_and(lacks_buffer);
+        let sketch_lacks_a_buffer =
+            refresh.last.as_ref().is_some_and(|last| last.baseline.is_sketch)
+                && due.what == Remake::View
+                && self.documents.values().any(is_unseen);
+        refresh.is_sketch = refresh.project.is_none() || sketch_lacks_a_buffer;
         let repo = self.repos.get_mut(root)?;
-        (repo.stale, repo.is_refreshing) = (None, true);
-        let (root, is_foreign) = (root.to_path_buf(), repo.is_someone_elses);
-        let run = move || {
-            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| refresh.run(is_foreign))).ok()
-        };
-        self.queue.offload(run, move |server, refreshed| server.take_in(root, refreshed));
+        (repo.due, repo.is_refreshing) = (None, true);
+        let root = root.to_path_buf();
+        self.queue.offload(move || {
+            let outcome = catch_panic(|| Box::new(refresh.run()));
+            Some(Event::Refreshed { root, outcome })
+        });
         None
     }
 
@@ -200,66 +239,76 @@ impl Server {
         let (now, repo) = (self.now(), self.repos.get_mut(root)?);
         if repo.rests_at.take_if(|at| *at <= now).is_some() {
             let project = repo.project.clone();
-            tokio::task::spawn_blocking(move || {
-                project.iter().for_each(|project| project.rest());
+            self.queue.offload(move || {
+                project?.rest();
                 super::footprint::give_memory_back();
+                None
             });
         }
         repo.rests_at
     }
 
-    fn take_in(&mut self, root: PathBuf, refreshed: Option<Refreshed>) {
-        let Some(repo) = self.repos.get_mut(&root) else { return };
-        (repo.is_refreshing, repo.rests_at) = (false, Some(self.started.elapsed() + REST_AFTER));
-        let Some(new) = refreshed else {
-            (repo.view, repo.error) =
-                (None, Some("sidelong hit a fault of its own. Its log has the cause".into()));
-            return self.show_view(&root);
+    pub fn take_in(&mut self, root: &Path, outcome: Result<Box<Refreshed>, Panic>) {
+        let now = self.now();
+        let Some(repo) = self.repos.get_mut(root) else { return };
+        (repo.is_refreshing, repo.rests_at) = (false, Some(now + REST_AFTER));
+        let new = match outcome {
+            Ok(new) => *new,
+            Err(panic) => {
+                (repo.changeset, repo.error) = (None, Some(panic.to_string()));
+                self.show_fault(&panic);
+                return self.show(root, Circumstances::default(), self.revision);
+            }
         };
-        if repo.project.as_ref().is_none_or(|old| !Arc::ptr_eq(old, &new.project)) {
-            repo.schedule.configure(&new.project.settings);
-            repo.cancel_jobs(|_| true);
-            repo.failed.clear();
+        self.fault = None;
+        let is_new_project =
+            repo.project.as_ref().is_none_or(|old| !Arc::ptr_eq(old, &new.project));
+        let settings = new.project.settings.clone();
+        if is_new_project {
             (repo.project, repo.indexing) = (Some(new.project), None);
         }
-        (repo.view, repo.error) = match new.view {
-            Ok(view) => (Some(view), None),
+        // Freeing a large branch's old view takes longer than a keystroke may.
+        let old = repo.changeset.take();
+        self.queue.workers.spawn_blocking(move || drop(old));
+        (repo.changeset, repo.error) = match new.changeset {
+            Ok(changeset) => (Some(changeset), None),
             Err(error) => (None, Some(format!("{error:#}"))),
         };
-        if let Some(basis) = repo.view.as_ref().map(|view| &view.basis) {
-            repo.watch.follow(vec![basis.ledger.clone(), basis.comparison.base.name.clone()]);
-            repo.edited_on =
-                new.has_unsaved.then(|| basis.ledger.clone()).or(repo.edited_on.take());
+        if let Some(Changeset { baseline, .. }) = &repo.changeset {
+            repo.watch
+                .follow(vec![baseline.ledger_name.clone(), baseline.comparison.base.name.clone()]);
         }
-        repo.is_someone_elses = new.is_someone_elses.unwrap_or(repo.is_someone_elses);
-        (repo.in_progress, repo.spent_today) = (new.in_progress, new.spent_today);
-        // A lock goes away without a trace, so it is looked for again.
-        if new.in_progress == Some(GIT_COMMAND) && repo.stale.is_none() {
-            let soon = self.started.elapsed() + Duration::from_millis(500);
-            repo.stale = Some((Stale::Basis, soon, soon));
+        (repo.is_someone_elses, repo.spent_today) =
+            (new.circumstances.is_someone_elses, new.spent_today);
+        if new.circumstances.in_progress == Some(GIT_COMMAND) && repo.due.is_none() {
+            repo.mark(Remake::Baseline, now + LOCK_POLL);
         }
         for document in self.documents.values_mut() {
-            if let Some((_, path)) = document.home.as_ref().filter(|(own, _)| *own == root) {
+            if let Some(path) = document.path_in(root) {
                 document.set_seen(new.revisions.get(path).cloned());
             }
         }
-        let error = repo
-            .error
-            .iter()
-            .map(|error| (MessageType::ERROR, format!("Nothing is reviewed: {error}")));
-        let notices: Vec<_> = new.notices.into_iter().chain(error).collect();
-        notices.into_iter().for_each(|(kind, message)| self.tell_once(kind, &message));
-        self.show_view(&root);
+        if is_new_project {
+            self.steer(root, PilotEvent::Configured(settings));
+        }
+        for (kind, message) in new.notices {
+            self.tell_once(kind, &message);
+        }
+        self.show(root, new.circumstances, new.revision);
     }
 
-    fn show_view(&mut self, root: &Path) {
-        let view = self.repos.get(root).and_then(|repo| repo.view.as_ref());
-        if view.is_some_and(|view| view.basis.is_sketch) {
+    /// `revision` is the server's count of edits when the view was begun.
+    fn show(&mut self, root: &Path, circumstances: Circumstances, revision: u64) {
+        let Some(repo) = self.repos.get(root) else { return };
+        if repo.changeset.as_ref().is_some_and(|changeset| changeset.baseline.is_sketch) {
+            // Nothing is sent from a sketch, and the whole follows at once.
             self.publish_all(root);
-            return self.mark(root, Stale::View);
+            return self.mark(root, Remake::View);
         }
-        self.plan_reviews(root);
+        let (view, freshness) = (repo.view().cloned(), repo.freshness());
+        self.steer(root, PilotEvent::Refreshed { view, circumstances, freshness });
         self.publish_all(root);
         self.send_status();
+        self.answer_waiting(root, revision);
     }
 }

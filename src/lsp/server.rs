@@ -2,34 +2,33 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
-use lsp_types::request::WorkspaceConfiguration;
 use lsp_types::*;
-use serde_json::{Map, Value};
-use tokio::sync::{mpsc, oneshot};
+use serde_json::Value;
+use tokio::sync::mpsc;
 use tokio::time::Instant;
-use tower_lsp::Client;
 
-use super::document::{Document, Encoding, path_of};
+use super::document::{Document, Encoding};
+use super::event::{Event, Queue};
 use super::outbox::Outbox;
-use super::repo::{Repo, Stale};
-use super::{Event, Queue};
-use crate::config::Overrides;
-use crate::git::Repository;
+use super::repo::{Remake, Repo};
+use super::status::Announced;
+use super::workspace::EditorSettings;
 use crate::review::Engine;
-use crate::text::{Digest, Source};
+use crate::review::autopilot::PilotEvent;
+use crate::text::Source;
+use crate::threads::{Panic, catch_panic};
 
-/// How long to wait for the editor's settings before starting without them.
-const SETTINGS_WAIT: Duration = Duration::from_secs(2);
+/// After a panic in what is due, so that the loop does not spin on it.
+const AFTER_FAULT: Duration = Duration::from_secs(5);
 
 pub struct Server {
     pub queue: Queue,
     pub outbox: Outbox,
     pub engine: Engine,
-    pub encoding: Encoding,
-    pub capabilities: ClientCapabilities,
+    pub editor: Editor,
+    pub settings: EditorSettings,
     /// By the path that the editor names.
     pub documents: HashMap<PathBuf, Document>,
     /// By root.
@@ -39,69 +38,121 @@ pub struct Server {
     /// The finding under the cursor, for a command given without one.
     pub under_cursor: Option<String>,
     pub is_paused: bool,
-    /// No repository is read before the editor has given its settings.
-    pub is_configured: bool,
     /// Counts openings and edits.
     pub revision: u64,
-    pub last_status: Value,
-    pub progress: Option<oneshot::Sender<()>>,
-    /// What the user has been told, and need not hear again.
-    pub told: HashSet<String>,
+    pub announced: Announced,
+    /// The last panic, until a view has been shown without one.
+    pub fault: Option<String>,
     /// Buffers that were edited since they were last compared with the disk.
     pub unchecked: HashSet<PathBuf>,
     /// By finding id: the texts on which its fix was last offered.
     pub offered: HashMap<String, Vec<Source>>,
-    pub last_findings: Option<Digest>,
-    /// As the editor calls itself.
-    pub editor: String,
-    folders: Vec<Url>,
-    options: Map<String, Value>,
-    pub started: Instant,
+    /// What the user has been told, and need not hear again.
+    told: HashSet<String>,
+    started: Instant,
+}
+
+/// What the editor has said of itself.
+#[derive(Default)]
+pub struct Editor {
+    pub name: String,
+    pub encoding: Encoding,
+    pub can_ask_user: bool,
+    pub shows_progress: bool,
+    pub gives_settings: bool,
+    /// It has a view of its own for findings, and wants to hear when they change.
+    pub lists_findings: bool,
 }
 
 impl Server {
-    pub async fn run(
-        client: Client,
-        queue: Queue,
-        mut events: mpsc::UnboundedReceiver<Event>,
-        overrides: Overrides,
-    ) {
-        let outbox = Outbox::new(client);
-        let host = outbox.host(false);
-        let Ok(engine) = tokio::task::spawn_blocking(|| Engine::new(overrides, host)).await else {
-            return;
-        };
-        let mut server = Self {
+    pub fn new(outbox: Outbox, queue: Queue, engine: Engine) -> Self {
+        Self {
+            engine: Engine { host: outbox.host(false), ..engine },
             queue,
             outbox,
-            engine,
-            encoding: Encoding::default(),
-            capabilities: ClientCapabilities::default(),
+            editor: Editor::default(),
+            settings: EditorSettings::default(),
             documents: HashMap::new(),
             repos: BTreeMap::new(),
             active: None,
             under_cursor: None,
             is_paused: false,
-            is_configured: false,
             revision: 0,
-            last_status: Value::Null,
-            progress: None,
-            told: HashSet::new(),
+            announced: Announced::default(),
+            fault: None,
             unchecked: HashSet::new(),
             offered: HashMap::new(),
-            last_findings: None,
-            editor: String::new(),
-            folders: Vec::new(),
-            options: Map::new(),
+            told: HashSet::new(),
             started: Instant::now(),
-        };
+        }
+    }
+
+    pub async fn run(mut self, mut events: mpsc::UnboundedReceiver<Event>) {
         loop {
-            let wake = server.tick().unwrap_or(server.now() + Duration::from_secs(86_400));
-            match tokio::time::timeout_at(server.started + wake, events.recv()).await {
-                Ok(Some(event)) => event(&mut server),
+            let now = self.now();
+            let wake = self.guarded(Self::tick).unwrap_or(Some(now + AFTER_FAULT));
+            let wake = self.started + wake.unwrap_or(now + Duration::from_secs(86_400));
+            match tokio::time::timeout_at(wake, events.recv()).await {
+                Ok(Some(event)) => {
+                    let _span = tracing::debug_span!("event", name = event.name()).entered();
+                    self.guarded(|server| server.handle(event));
+                }
                 Ok(None) => return,
                 Err(_) => {}
             }
+        }
+    }
+
+    /// A panic in `work` is shown to the user, and serving goes on.
+    pub fn guarded<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        let outcome = catch_panic(|| work(self));
+        // Showing it could panic too, and there is no more to do then.
+        outcome.map_err(|panic| catch_panic(|| self.show_fault(&panic))).ok()
+    }
+
+    pub fn show_fault(&mut self, panic: &Panic) {
+        let message = format!("{panic}, so what it shows may be out of date. Please report it");
+        self.tell_once(MessageType::ERROR, &message);
+        self.fault = Some(message);
+        self.send_status();
+    }
+
+    fn handle(&mut self, event: Event) {
+        match event {
+            Event::Initialize(params, reply) => drop(reply.send(self.initialize(*params))),
+            Event::Initialized => self.start(),
+            Event::Shutdown(reply) => {
+                self.repos.clear();
+                let _ = reply.send(());
+            }
+            Event::Opened(item) => self.open(item),
+            Event::Changed(params) => self.change(params),
+            Event::WillSave { uri, is_deliberate } => self.will_save(&uri, is_deliberate),
+            Event::Saved(uri) => self.save(&uri),
+            Event::Closed(uri) => self.close(&uri),
+            Event::SettingsChanged(sent) => self.settings_changed(sent),
+            Event::SettingsAnswered(settings) => self.set_settings(settings),
+            Event::SettingsLate => self.settings.have_come = true,
+            Event::FoldersChanged(folders) => self.change_folders(&folders),
+            Event::WatchedFilesChanged => self.mark_all(Remake::Baseline),
+            Event::Hover(at, reply) => drop(reply.send(self.hover(&at))),
+            Event::CodeActions(params, reply) => self.answer_code_actions(*params, reply),
+            Event::Findings(reply) => drop(reply.send(self.listing())),
+            Event::Status(reply) => drop(reply.send(self.status())),
+            Event::Command { name, arguments, reply } => {
+                drop(reply.send(self.dispatch(name, arguments)))
+            }
+            Event::ReviewAll { root } => self.ask_review(&root),
+            Event::FolderLocated { named, located } => drop(self.add_located(&named, located)),
+            Event::FileLocated { named, located } => self.settle(&named, located),
+            Event::ComparedWithDisk { file, revision, is_same } => {
+                self.compared(&file, revision, is_same)
+            }
+            Event::Outdated { root, remake } => self.mark(&root, remake),
+            Event::Written { root, paths } => self.written(&root, paths),
+            Event::Refreshed { root, outcome } => self.take_in(&root, outcome),
+            Event::JobEnded { root, job, failed } => self.job_ended(&root, job, failed),
+            Event::Panicked(panic) => self.show_fault(&panic),
         }
     }
 
@@ -111,15 +162,19 @@ impl Server {
 
     /// Starts what is due, and says when to look again.
     fn tick(&mut self) -> Option<Duration> {
-        let roots: Vec<_> = self.repos.keys().filter(|_| self.is_configured).cloned().collect();
-        let wakes = roots.iter().flat_map(|root| {
-            [self.refresh_if_due(root), self.review_if_due(root), self.rest_if_due(root)]
-        });
-        wakes.flatten().min()
-    }
-
-    pub fn can_ask(&self) -> bool {
-        self.capabilities.window.as_ref().is_some_and(|window| window.show_message.is_some())
+        // No repository is read before the editor has given its settings.
+        let roots: Vec<_> =
+            self.repos.keys().filter(|_| self.settings.have_come).cloned().collect();
+        let mut wakes = Vec::new();
+        for root in roots {
+            if self.steer(&root, PilotEvent::Tick) {
+                self.send_status();
+            }
+            wakes.extend(self.refresh_if_due(&root));
+            wakes.extend(self.rest_if_due(&root));
+            wakes.extend(self.repos.get(&root).and_then(|repo| repo.pilot.next_tick()));
+        }
+        wakes.into_iter().min()
     }
 
     pub fn tell_once(&mut self, kind: MessageType, message: &str) {
@@ -128,131 +183,51 @@ impl Server {
         }
     }
 
-    pub fn initialize(&mut self, params: InitializeParams) -> Encoding {
-        let offered =
-            params.capabilities.general.as_ref().and_then(|it| it.position_encodings.as_deref());
-        self.encoding = Encoding::choose(offered.unwrap_or_default());
-        self.editor = params.client_info.map(|it| it.name).unwrap_or_default();
-        self.capabilities = params.capabilities;
-        let has_models =
-            self.capabilities.experimental.as_ref().is_some_and(|it| it["sidelongChat"] == true);
-        self.engine.host = self.outbox.host(has_models);
-        self.options = section(params.initialization_options.unwrap_or_default());
-        self.engine.overrides.editor = self.options.clone();
+    fn initialize(&mut self, params: InitializeParams) -> Encoding {
+        let can = &params.capabilities;
+        let declares = |name: &str| can.experimental.as_ref().is_some_and(|all| all[name] == true);
+        let encodings =
+            can.general.as_ref().and_then(|general| general.position_encodings.as_deref());
+        self.editor = Editor {
+            name: params.client_info.map(|client| client.name).unwrap_or_default(),
+            encoding: Encoding::choose(encodings.unwrap_or_default()),
+            can_ask_user: can.window.as_ref().is_some_and(|window| window.show_message.is_some()),
+            shows_progress: can.window.as_ref().and_then(|window| window.work_done_progress)
+                == Some(true),
+            gives_settings: can.workspace.as_ref().and_then(|all| all.configuration) == Some(true),
+            lists_findings: declares("sidelongFindings"),
+        };
+        self.engine.host = self.outbox.host(declares("sidelongChat"));
         let folders = params.workspace_folders.into_iter().flatten().map(|folder| folder.uri);
-        self.folders = folders.chain(params.root_uri).collect();
-        self.folders.dedup();
-        self.encoding
+        self.settings = EditorSettings::new(
+            params.initialization_options,
+            folders.chain(params.root_uri).collect(),
+        );
+        self.engine.overrides.editor = self.settings.at_start.clone();
+        self.editor.encoding
     }
 
-    pub fn start(&mut self) {
+    fn start(&mut self) {
         if let Some(error) = self.engine.store_error.clone() {
             self.tell_once(MessageType::ERROR, &format!("Only the checks run: {error}"));
         }
-        std::mem::take(&mut self.folders).iter().for_each(|folder| self.add_folder(folder));
+        for folder in std::mem::take(&mut self.settings.folders) {
+            self.add_folder(&folder);
+        }
         self.settings_changed(Value::Null);
     }
 
-    /// An editor either sends its settings or waits to be asked for them.
-    pub fn settings_changed(&mut self, sent: Value) {
-        let can_ask =
-            self.capabilities.workspace.as_ref().and_then(|it| it.configuration) == Some(true);
-        if sent.get("sidelong").is_some() || !can_ask {
-            return self.set_settings(sent);
-        }
-        let items = vec![ConfigurationItem { scope_uri: None, section: Some("sidelong".into()) }];
-        let (answer, queue) = (
-            self.outbox.request::<WorkspaceConfiguration>(ConfigurationParams { items }),
-            self.queue.clone(),
-        );
-        tokio::spawn(async move {
-            let mut answer = std::pin::pin!(answer);
-            let early = tokio::time::timeout(SETTINGS_WAIT, &mut answer).await;
-            queue.push({
-                let is_late = early.is_err();
-                move |server| server.is_configured |= is_late
-            });
-            let answer = if let Ok(answer) = early { answer } else { answer.await };
-            let asked = answer.and_then(|mut all| all.pop()).filter(Value::is_object);
-            queue.push(|server| server.set_settings(asked.unwrap_or(sent)));
-        });
-    }
-
-    fn set_settings(&mut self, settings: Value) {
-        let mut all = self.options.clone();
-        all.extend(section(settings));
-        self.is_configured = true;
-        if all != self.engine.overrides.editor {
-            self.engine.overrides.editor = all;
-            self.mark_all(Stale::Project);
-        }
-    }
-
-    pub fn mark_all(&mut self, stale: Stale) {
+    pub fn mark_all(&mut self, remake: Remake) {
         let now = self.now();
-        self.repos.values_mut().for_each(|repo| repo.mark(stale, now));
+        for repo in self.repos.values_mut() {
+            repo.mark(remake, now);
+        }
     }
 
-    pub fn mark(&mut self, root: &Path, stale: Stale) {
+    pub fn mark(&mut self, root: &Path, remake: Remake) {
         let now = self.now();
-        self.repos.get_mut(root).into_iter().for_each(|repo| repo.mark(stale, now));
-    }
-
-    pub fn add_folder(&mut self, uri: &Url) {
-        let Some(folder) = path_of(uri) else { return };
-        let discover = move || {
-            // Zed takes a single file that it shows for a workspace.
-            if !folder.is_dir() {
-                return Ok(None);
-            }
-            Ok(Repository::discover(&folder)?
-                .zip(dunce::canonicalize(&folder).ok().zip(Some(folder))))
-        };
-        self.queue.offload(discover, |server, found: anyhow::Result<_>| match found {
-            Ok(Some((repository, (real, named)))) => server.add_repo(repository, &real, &named),
-            Ok(None) => {}
-            Err(error) => server.tell_once(MessageType::WARNING, &format!("{error:#}")),
-        });
-    }
-
-    pub fn remove_folder(&mut self, uri: &Url) {
-        let Some(folder) = path_of(uri) else { return };
-        let is_in_use = |root: &Path| {
-            self.documents.values().any(|it| it.home.as_ref().is_some_and(|(own, _)| own == root))
-        };
-        let gone = self
-            .repos
-            .extract_if(.., |root, repo| repo.named_root.starts_with(&folder) && !is_in_use(root));
-        for uri in gone.flat_map(|(_, mut repo)| std::mem::take(&mut repo.published).into_keys()) {
-            self.outbox.notify::<notification::PublishDiagnostics>(PublishDiagnosticsParams::new(
-                uri,
-                Vec::new(),
-                None,
-            ));
-        }
-        self.send_status();
-    }
-
-    /// `named` is the editor's spelling of `real`, a path in the repository.
-    pub fn add_repo(&mut self, repository: Repository, real: &Path, named: &Path) {
-        let root = repository.root().to_path_buf();
-        let inside = real.strip_prefix(&root).ok().filter(|inside| named.ends_with(inside));
-        let named_root = inside
-            .and_then(|inside| named.ancestors().nth(inside.components().count()))
-            .unwrap_or(&root);
-        if !self.repos.contains_key(&root) {
-            let repo =
-                Repo::new(Arc::new(repository), named_root.into(), &self.engine, &self.queue);
-            self.active.get_or_insert(root.clone());
-            self.repos.insert(root, repo);
+        if let Some(repo) = self.repos.get_mut(root) {
+            repo.mark(remake, now);
         }
     }
-}
-
-/// Editors give the settings bare or under our name. Lua gives `[]` for none.
-fn section(mut settings: Value) -> Map<String, Value> {
-    let own = settings.get_mut("sidelong").map(Value::take).unwrap_or(settings);
-    let Value::Object(mut own) = own else { return Map::new() };
-    own.retain(|_, value| !value.is_null());
-    own
 }

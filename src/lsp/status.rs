@@ -1,18 +1,20 @@
-//! `sidelong/status` and `$/progress`.
+//! `sidelong/status`, `sidelong/findingsChanged` and `$/progress`.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 use lsp_types::notification::Notification;
 use serde_json::{Value, json};
+use tokio::sync::oneshot;
 
 use super::repo::Repo;
 use super::server::Server;
 use crate::finding::{FailureKind, State};
 use crate::report::words;
-use crate::review::Coverage;
-use crate::text::Digest;
+use crate::review::{Changeset, Coverage, View};
 
-enum Status {}
+enum StatusChanged {}
 
-impl Notification for Status {
+impl Notification for StatusChanged {
     type Params = Value;
     const METHOD: &str = "sidelong/status";
 }
@@ -25,6 +27,15 @@ impl Notification for FindingsChanged {
     const METHOD: &str = "sidelong/findingsChanged";
 }
 
+/// What the editor was last told.
+#[derive(Default)]
+pub struct Announced {
+    status: Value,
+    findings: Option<u64>,
+    /// Progress is shown until this is dropped.
+    progress: Option<oneshot::Sender<()>>,
+}
+
 /// Ordered so that the most telling of several repositories wins.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Condition {
@@ -35,77 +46,110 @@ enum Condition {
     Reviewing,
 }
 
+fn count(view: &View, coverage: Coverage) -> usize {
+    view.files.iter().map(|file| file.count(coverage)).sum()
+}
+
 fn condition(repo: &Repo, is_paused: bool) -> (Condition, String) {
-    let Some(view) = &repo.view else {
-        return repo.error.clone().map_or((Condition::ChecksOnly, "Starting".into()), |error| {
-            (Condition::Failed, error)
-        });
+    let Some(Changeset { baseline, view, .. }) = &repo.changeset else {
+        return match &repo.error {
+            Some(error) => (Condition::Failed, error.clone()),
+            None => (Condition::ChecksOnly, "Starting".into()),
+        };
     };
-    let (project, against) = (view.project(), words::base(&view.basis.comparison.base));
-    let error = project.loaded.errors.first().or(view.basis.guidance.as_ref().err());
-    let failure =
-        repo.failed.values().map(|(failure, _)| failure).min_by_key(|failure| &failure.cause);
-    let is_waiting = view.units().any(|it| it.coverage == Coverage::Pending);
-    match (error, failure, &repo.hold) {
-        (Some(error), ..) => (Condition::Failed, error.clone()),
-        _ if !view.has_model() => {
-            (Condition::ChecksOnly, format!("Checks only, against {against}"))
-        }
-        _ if !repo.jobs.is_empty() => {
-            let units = repo.jobs.values().map(|job| job.units.len()).sum();
-            (Condition::Reviewing, format!("Reviewing {}", words::count(units, "change")))
-        }
-        _ if is_paused => (Condition::Paused, "Paused".into()),
-        (_, Some(failure), _) if matches!(failure.kind, FailureKind::Budget { .. }) => {
-            (Condition::Paused, failure.to_string())
-        }
-        (_, Some(failure), _) => (Condition::Failed, failure.to_string()),
-        (_, _, Some(hold)) if is_waiting => (Condition::Paused, hold.clone()),
-        _ => {
-            let nearer =
-                view.basis.comparison.base.nearer.as_ref().map(|it| format!("; {it} is nearer"));
-            (
-                Condition::Idle,
-                format!("{} against {against}{}", project.reviewer(), nearer.unwrap_or_default()),
-            )
-        }
+    let (project, base) = (&baseline.project, &baseline.comparison.base);
+    if let Some(error) = project.loaded.errors.first().or(baseline.guidance.as_ref().err()) {
+        return (Condition::Failed, error.clone());
     }
+    if !view.has_model() {
+        return (Condition::ChecksOnly, format!("Checks only, against {}", words::base(base)));
+    }
+    let running = repo.pilot.running_units();
+    if running > 0 {
+        return (Condition::Reviewing, format!("Reviewing {}", words::count(running, "change")));
+    }
+    if is_paused {
+        return (Condition::Paused, "Paused".into());
+    }
+    if let Some(failure) =
+        repo.pilot.failed().map(|(_, failure)| failure).min_by_key(|failure| &failure.cause)
+    {
+        let is_budget = matches!(failure.kind, FailureKind::Budget { .. });
+        return (
+            if is_budget { Condition::Paused } else { Condition::Failed },
+            failure.to_string(),
+        );
+    }
+    if let Some(hold) = repo.pilot.hold().filter(|_| count(view, Coverage::Pending) > 0) {
+        return (Condition::Paused, hold);
+    }
+    let mut message = format!("{} against {}", project.reviewer(), words::base(base));
+    if let Some(nearer) = &base.nearer {
+        message += &format!("; {nearer} is nearer");
+    }
+    let stale = count(view, Coverage::Stale);
+    if stale > 0 {
+        message += &format!("; {} stale until you ask for a review", words::count(stale, "change"));
+    }
+    (Condition::Idle, message)
 }
 
 impl Server {
     pub fn status(&self) -> Value {
         let worst = self.repos.values().map(|repo| condition(repo, self.is_paused)).max();
+        let fault = self.fault.clone().map(|fault| (Condition::Failed, fault));
         let (condition, message) =
-            worst.unwrap_or((Condition::Idle, "No git repository is open".into()));
-        let views = || self.repos.values().flat_map(|repo| &repo.view);
+            fault.or(worst).unwrap_or((Condition::Idle, "No git repository is open".into()));
+        let views = || self.repos.values().filter_map(Repo::view);
         let state = ["checks-only", "idle", "paused", "failed", "reviewing"][condition as usize];
+        let usage =
+            self.repos.values().map(|repo| repo.spent_today).max_by_key(|usage| usage.requests);
         json!({
             "state": state,
-            "open": views().flat_map(|view| &view.findings).filter(|it| it.state == State::Open).count(),
-            "pending": views().flat_map(|view| view.units()).filter(|it| it.coverage == Coverage::Pending).count(),
-            "usage": self.repos.values().map(|repo| repo.spent_today).max_by_key(|usage| usage.requests).unwrap_or_default(),
+            "open": views().flat_map(|view| &view.findings).filter(|placed| placed.state == State::Open).count(),
+            "pending": views().map(|view| count(view, Coverage::Pending)).sum::<usize>(),
+            "stale": views().map(|view| count(view, Coverage::Stale)).sum::<usize>(),
+            "usage": usage.unwrap_or_default(),
             "message": message,
         })
     }
 
     pub fn send_status(&mut self) {
         let status = self.status();
-        let can_show =
-            self.capabilities.window.as_ref().and_then(|it| it.work_done_progress) == Some(true);
-        self.progress = (status["state"] == "reviewing" && can_show).then(|| {
+        if status["state"] != "reviewing" {
+            self.announced.progress = None;
+        } else if self.editor.shows_progress && self.announced.progress.is_none() {
             let message = status["message"].as_str().unwrap_or_default().to_string();
-            self.progress.take().unwrap_or_else(|| self.outbox.progress(message))
-        });
-        if status != self.last_status {
-            self.last_status = status.clone();
-            self.outbox.notify::<Status>(status);
+            self.announced.progress = Some(self.outbox.progress(message));
         }
-        if self.capabilities.experimental.as_ref().is_some_and(|it| it["sidelongFindings"] == true)
-        {
-            let digest = Some(Digest::of([self.findings().to_string()]));
-            if std::mem::replace(&mut self.last_findings, digest) != digest {
+        if status != self.announced.status {
+            self.announced.status = status.clone();
+            self.outbox.notify::<StatusChanged>(status);
+        }
+        if self.editor.lists_findings {
+            let findings = Some(self.hash_of_findings());
+            if std::mem::replace(&mut self.announced.findings, findings) != findings {
                 self.outbox.notify::<FindingsChanged>(json!({}));
             }
         }
+    }
+
+    /// Of all that the editor's list shows.
+    fn hash_of_findings(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        for placed in self.repos.values().filter_map(Repo::view).flat_map(|view| view.remarks()) {
+            let finding = &placed.finding;
+            (&finding.id, &finding.path, &finding.title, &finding.detail).hash(&mut hasher);
+            (finding.severity, finding.verified, placed.state as u8, &placed.reason)
+                .hash(&mut hasher);
+            for spot in placed.shown_at.iter().chain(&placed.evidence) {
+                let (line, before) = spot.source.position(spot.span.start);
+                (&spot.path, line, before.len(), spot.span.len()).hash(&mut hasher);
+            }
+            for edit in placed.fix.candidates() {
+                edit.new.hash(&mut hasher);
+            }
+        }
+        hasher.finish()
     }
 }

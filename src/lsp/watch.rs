@@ -8,12 +8,13 @@ use std::time::{Duration, Instant};
 
 use notify::{EventKind, RecommendedWatcher, RecursiveMode, Watcher};
 
-use super::Queue;
-use super::repo::Stale;
+use super::event::{Event, Queue};
+use super::repo::Remake;
 use crate::git::{self, Repository, Stamp};
 use crate::review::Engine;
-use crate::store::Revision;
+use crate::store::StoreRevision;
 use crate::text::{Digest, RepoPath};
+use crate::threads::catch_panic;
 
 const POLL: Duration = Duration::from_millis(600);
 /// Writes that come this close together are reported together.
@@ -44,8 +45,13 @@ impl Watch {
                         let _ = events.send(Signal::Event(event));
                     }
                 });
-            Thread { repository, engine, queue, watcher: watcher.ok(), branches: Vec::new() }
-                .run(&signals);
+            let mut watching =
+                Watching { repository, engine, queue, watcher: watcher.ok(), branches: Vec::new() };
+            while let Err(panic) = catch_panic(|| watching.run(&signals)) {
+                watching.queue.push(Event::Panicked(panic));
+                std::thread::sleep(BLIND_POLL);
+                watching.mark(Remake::Baseline);
+            }
         });
         Self(sender)
     }
@@ -61,7 +67,7 @@ impl Drop for Watch {
     }
 }
 
-struct Thread {
+struct Watching {
     repository: Arc<Repository>,
     engine: Engine,
     queue: Queue,
@@ -74,18 +80,18 @@ struct Thread {
 struct Seen {
     settings: Stamp,
     git: Stamp,
-    store: Revision,
+    store: StoreRevision,
     /// Trust and the chosen base.
     choices: (Option<Digest>, Option<String>),
 }
 
-impl Thread {
-    fn run(mut self, signals: &mpsc::Receiver<Signal>) {
+impl Watching {
+    fn run(&mut self, signals: &mpsc::Receiver<Signal>) {
         let mut seen = self.look(None);
         let started = std::time::SystemTime::now() - Duration::from_millis(50);
         let mut written = BTreeSet::new();
         if self.watch_tree(started) {
-            self.mark(Stale::Basis);
+            self.mark(Remake::Baseline);
         }
         let (mut wake, mut last_asked) = (Instant::now() + POLL, Instant::now());
         loop {
@@ -98,7 +104,7 @@ impl Thread {
                 }
                 Ok(Signal::Event(event)) => {
                     if event.need_rescan() {
-                        self.mark(Stale::Basis);
+                        self.mark(Remake::Baseline);
                     }
                     written.extend(event.paths.iter().filter_map(|path| self.inside(path)));
                     wake = wake.min(Instant::now() + GATHER);
@@ -111,21 +117,21 @@ impl Thread {
             let now = self.look(Some(&seen));
             let is_blind = self.watcher.is_none() && last_asked.elapsed() > BLIND_POLL;
             if now.settings != seen.settings || now.choices.0 != seen.choices.0 {
-                self.mark(Stale::Project);
+                self.mark(Remake::Project);
             } else if now.git != seen.git || now.choices.1 != seen.choices.1 || is_blind {
-                self.mark(Stale::Basis);
+                self.mark(Remake::Baseline);
                 last_asked = Instant::now();
             } else if now.store != seen.store {
-                self.mark(Stale::View);
+                self.mark(Remake::View);
             }
             self.report(std::mem::take(&mut written).into_iter().collect());
             (seen, wake) = (now, Instant::now() + POLL);
         }
     }
 
-    fn mark(&self, stale: Stale) {
+    fn mark(&self, remake: Remake) {
         let root = self.repository.root().to_path_buf();
-        self.queue.push(move |server| server.mark(&root, stale));
+        self.queue.push(Event::Outdated { root, remake });
     }
 
     fn look(&self, last: Option<&Seen>) -> Seen {
@@ -200,6 +206,6 @@ impl Thread {
                 self.watch(&folder, RecursiveMode::Recursive);
             }
         }
-        self.queue.push(move |server| server.written(&root, paths));
+        self.queue.push(Event::Written { root, paths });
     }
 }

@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use crate::report::{self, Gate};
-use crate::review::{Engine, Project, Review, Subject, Tally, View};
+use crate::review::{Changeset, Engine, Project, Review, Subject, Tally, decisions, run};
 use crate::threads::blocking;
 use crate::tools::mcp::{IncomingCall, ToolService, serve_stdio};
 use crate::tools::schema::{described, fault, list, object, one_of, text};
@@ -125,36 +125,39 @@ impl Door {
                     _ if arguments["staged"] == true => Target::Staged,
                     _ => Target::WorkTree,
                 };
-                let view = view(&project, Subject { target, only, ..Subject::default() }).await?;
-                Ok(as_json(&project, &view.review(false, &report).await?.1))
+                let changeset =
+                    changeset(&project, Subject { target, only, ..Subject::default() }).await?;
+                Ok(as_json(&project, &run::review(&changeset, false, &report).await?.1))
             }
             "review_file" => {
                 let Some(path) = path(text("path")?)? else {
                     bail!("give a file, or call review_diff")
                 };
                 let changes = Subject { only: vec![path.clone()], ..Subject::default() };
-                let mut chosen = view(&project, changes.clone()).await?;
-                if chosen.files.is_empty() || arguments["whole_file"] == true {
-                    chosen = view(
+                let mut chosen = changeset(&project, changes.clone()).await?;
+                if chosen.view.files.is_empty() || arguments["whole_file"] == true {
+                    chosen = changeset(
                         &project,
                         Subject { target: Target::WholeFiles(vec![path.clone()]), ..changes },
                     )
                     .await?;
                 }
                 anyhow::ensure!(
-                    !chosen.files.is_empty(),
+                    !chosen.view.files.is_empty(),
                     "{path} is not a file that git tracks or would track"
                 );
-                if let Some(why) = chosen.file(&path).and_then(|it| it.change().skipped.as_ref()) {
+                if let Some(why) =
+                    chosen.view.file(&path).and_then(|it| it.change().skipped.as_ref())
+                {
                     bail!("{path} is skipped: {why}");
                 }
-                Ok(as_json(&project, &chosen.review(false, &report).await?.1))
+                Ok(as_json(&project, &run::review(&chosen, false, &report).await?.1))
             }
             "list_findings" => {
                 let only = text("path").ok().map(path).transpose()?.flatten().into_iter().collect();
-                let view = view(&project, Subject { only, ..Subject::default() }).await?;
+                let changeset = changeset(&project, Subject { only, ..Subject::default() }).await?;
                 let (mut json, state) = (
-                    as_json(&project, &view.report(&Tally::default())),
+                    as_json(&project, &Review::of(&changeset, &Tally::default())),
                     text("state").unwrap_or("open"),
                 );
                 json["findings"]
@@ -164,9 +167,10 @@ impl Door {
                 Ok(json)
             }
             "dismiss_finding" => {
-                let view = view(&project, Subject::default()).await?;
-                let finding = view.find(text("id")?)?.finding;
-                view.dismiss(&finding, text("reason").ok())?;
+                let changeset = changeset(&project, Subject::default()).await?;
+                let placed = decisions::find(&changeset, text("id")?)?;
+                decisions::dismiss(&changeset, &placed, text("reason").ok())?;
+                let finding = placed.finding;
                 Ok(json!({"id": finding.id, "state": "dismissed", "title": finding.title}))
             }
             "explain_convention" => {
@@ -190,10 +194,10 @@ impl Door {
     }
 }
 
-async fn view(project: &Arc<Project>, subject: Subject) -> Result<Arc<View>> {
+async fn changeset(project: &Arc<Project>, subject: Subject) -> Result<Changeset> {
     let project = project.clone();
-    let view = blocking(move || View::of_files(&project, subject)).await?;
-    view.check_paths().map(|()| view)
+    let changeset = blocking(move || Changeset::of_files(&project, subject)).await?;
+    changeset.check_paths().map(|()| changeset)
 }
 
 fn as_json(project: &Project, review: &Review) -> Value {

@@ -136,7 +136,7 @@ mod tests {
         fn replacing_the_lines_is_applying_the_fix(parts in prop::array::uniform4("[aé\n]{0,5}")) {
             let [left, quote, right, new] = parts;
             let quote = format!("x{quote}");
-            let fix = placed(&format!("{left}{quote}{right}z\n"), &quote, Some(&new)).fix;
+            let fix = placed(&format!("{left}{quote}{right}z\n"), &quote, Some(&new)).fix.edits().to_vec();
             let [edit] = &line_edits(&fix, &Masks::default())[..] else { panic!() };
             let source = &fix[0].spot.source;
             let whole: String = edit.new.lines().map(|line| format!("{line}\n")).collect();
@@ -148,7 +148,7 @@ mod tests {
     #[test]
     fn edits_on_one_line_become_one() {
         let fix = [("b", "y"), ("a", "x")]
-            .map(|(old, new)| placed("k\nf(a, b)\n", old, Some(new)).fix.remove(0));
+            .map(|(old, new)| placed("k\nf(a, b)\n", old, Some(new)).fix.edits()[0].clone());
         let edits = line_edits(&fix, &Masks::default());
         assert_eq!(edits.len(), 1);
         assert_eq!(edits[0].diff(), [('-', "f(a, b)"), ('+', "f(x, y)")]);

@@ -22,7 +22,7 @@ pub fn explain(placed: &Placed, trail: Option<&Trail>, masks: &Masks) -> String 
         format!("It is {state}{}", reason.unwrap_or(".".into())),
     ];
     match trail {
-        Some(trail) => parts.extend(of_trail(trail, &finding.id, &finding.lens)),
+        Some(trail) => parts.extend(of_trail(trail, &finding.id, finding.origin.name())),
         None if finding.is_check() => {
             parts.push("A built-in check found it. No model was asked, and it cost nothing.".into())
         }

@@ -1,8 +1,9 @@
 //! Small reviews for the tests of each format.
 
-use crate::finding::{Anchor, Finding, Severity, Side, State, Usage};
+use crate::finding::{Anchor, Finding, Location, Origin, Severity, State, Usage};
 use crate::git::Base;
-use crate::review::{Placed, PlacedEdit, Review, Spot, Status};
+use crate::review::{Fix, Placed, PlacedEdit, Review, Spot, Status};
+use crate::text::secrets::Masks;
 use crate::text::{RepoPath, Source};
 
 /// An open, high finding on `quote` in `src/a b.py`.
@@ -10,32 +11,22 @@ pub fn placed(text: &str, quote: &str, replacement: Option<&str>) -> Placed {
     let (source, path) = (Source::new(text), RepoPath::new("src/a b.py").unwrap());
     let start = text.find(quote).unwrap();
     let spot = Spot { path: path.clone(), source, span: start..start + quote.len() };
-    let finding = Finding {
+    let (title, detail) = ("Off by one".into(), "The last item is skipped.".into());
+    let finding = Masks::default().seal(Finding {
         id: "3fa9c1d2".into(),
-        path,
-        symbol: String::new(),
-        side: Side::New,
-        anchor: Some(Anchor::new(&spot.source, 0..text.len(), &spot.span)),
-        severity: Severity::High,
-        category: "correctness".into(),
-        lens: "default".into(),
-        title: "Off by one".into(),
-        detail: "The last item is skipped.".into(),
-        fix: Vec::new(),
-        evidence: Vec::new(),
+        location: Location::Present(Anchor::new(&spot.source, 0..text.len(), &spot.span)),
+        origin: Origin::Lens("default".into()),
         verified: true,
-        refuted: None,
-        is_elsewhere: false,
-        holder: None,
-    };
+        ..Finding::new(&path, Severity::High, "correctness", title, detail)
+    });
     let fix = replacement.map(|new| PlacedEdit { spot: spot.clone(), new: new.into() });
     Placed {
         finding,
         state: State::Open,
         reason: None,
-        shown_at: Some(spot.span.clone()),
+        shown_at: Some(spot.clone()),
         spot: Some(spot),
-        fix: fix.into_iter().collect(),
+        fix: Fix::sound(fix.into_iter().collect()),
         evidence: Vec::new(),
     }
 }

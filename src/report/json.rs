@@ -54,15 +54,15 @@ fn finding(placed: &Placed, masks: &Masks) -> Value {
         "id": finding.id,
         "state": words::state(placed.state),
         "path": finding.path,
-        "side": if finding.side == Side::Old { "old" } else { "new" },
+        "side": if finding.side() == Side::Old { "old" } else { "new" },
         "start_line": lines.as_ref().map(|lines| lines.start + 1),
         "end_line": lines.as_ref().map(|lines| lines.end),
         "severity": finding.severity.as_str(),
         "category": finding.category,
-        "lens": finding.lens,
+        "lens": finding.origin.name(),
         "title": finding.title,
         "detail": finding.detail,
-        "fix": Value::from_iter(placed.fix.iter().map(edit)),
+        "fix": Value::from_iter(placed.fix.edits().iter().map(edit)),
         "verified": finding.verified,
         "reason": placed.reason.as_deref().map(|reason| masks.mask(reason)),
         "evidence": Value::from_iter(placed.evidence.iter().map(evidence)),
@@ -88,7 +88,7 @@ mod tests {
     #[test]
     fn lines_count_from_one_include_the_end_and_may_be_null() {
         let placed = placed("a\nb\nc\nd\n", "b\nc\n", Some("x\n"));
-        let unplaced = Placed { spot: None, fix: Vec::new(), ..placed.clone() };
+        let unplaced = Placed { spot: None, fix: Default::default(), ..placed.clone() };
         let report = report(&review(vec![placed, unplaced]), &Gate::default());
         assert_eq!(
             report["findings"][0],

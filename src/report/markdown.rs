@@ -71,7 +71,7 @@ pub struct Suggestion {
 
 impl Suggestion {
     pub fn of(placed: &Placed, masks: &Masks) -> Option<Self> {
-        let [edit] = <[LineEdit; 1]>::try_from(line_edits(&placed.fix, masks)).ok()?;
+        let [edit] = <[LineEdit; 1]>::try_from(line_edits(placed.fix.edits(), masks)).ok()?;
         (edit.path == placed.finding.path && can_be_applied(&edit))
             .then_some(Self { lines: edit.lines, new: edit.new })
     }
@@ -91,7 +91,8 @@ pub fn comment(placed: &Placed, masks: &Masks, suggestion: Option<String>) -> St
     let finding = &placed.finding;
     let mut blocks = vec![format!("**{}**", inline(&finding.title)), prose(&finding.detail)];
     blocks.extend(evidence(placed));
-    let edits = if suggestion.is_none() { line_edits(&placed.fix, masks) } else { Vec::new() };
+    let edits =
+        if suggestion.is_none() { line_edits(placed.fix.edits(), masks) } else { Vec::new() };
     blocks.extend(suggestion);
     for edit in edits {
         if edit.path != finding.path {
@@ -125,7 +126,7 @@ fn open_finding(placed: &Placed, masks: &Masks) -> Vec<String> {
     }
     blocks.push(prose(&finding.detail));
     blocks.extend(evidence(placed));
-    let edits = line_edits(&placed.fix, masks);
+    let edits = line_edits(placed.fix.edits(), masks);
     let can_suggest = edits.iter().all(can_be_applied);
     for edit in &edits {
         let verb = if edit.new.is_empty() { "Delete" } else { "Replace" };
@@ -188,7 +189,9 @@ mod tests {
     #[test]
     fn a_hover_shows_the_fix_and_loads_no_image() {
         let mut placed = placed("f(bad)\n", "bad", Some("good"));
-        placed.finding.detail = "![x](y) `Vec<u8>`".into();
+        placed.finding = placed
+            .finding
+            .changed(&Masks::default(), |finding| finding.detail = "![x](y) `Vec<u8>`".into());
         assert_eq!(
             hover(&placed, &Masks::default()),
             "**Off by one**\n\n!\\[x\\](y) `Vec<u8>`\n\n```diff\n-f(bad)\n+f(good)\n```\n\n\

@@ -106,8 +106,9 @@ mod tests {
             let [before, quote, after, new, words] = parts;
             let quote = format!("x{quote}");
             let mut placed = fixture::placed(&format!("{before}{quote}{after}"), &quote, Some(&new));
-            placed.finding.title = words.clone();
-            placed.finding.detail = words;
+            placed.finding = placed.finding.changed(&Default::default(), |finding| {
+                (finding.title, finding.detail) = (words.clone(), words);
+            });
             let review = fixture::review(vec![placed]);
             for format in ALL {
                 let report = render(&review, format, &Gate::default());

@@ -25,7 +25,7 @@ pub fn report(review: &Review) -> Value {
 
 fn diagnostic(placed: &Placed, masks: &Masks) -> Value {
     let finding = &placed.finding;
-    let mut edits = line_edits(&placed.fix, masks);
+    let mut edits = line_edits(placed.fix.edits(), masks);
     // A fix is all or none, and a suggestion cannot name another file.
     if !edits.iter().all(|edit| edit.exact && edit.path == finding.path) {
         edits.clear();
@@ -40,7 +40,7 @@ fn diagnostic(placed: &Placed, masks: &Masks) -> Value {
             Severity::Low => "INFO",
         },
         "code": {"value": finding.category},
-        "location": match placed.spot.as_ref().filter(|_| finding.side == Side::New) {
+        "location": match placed.spot.as_ref().filter(|_| finding.side() == Side::New) {
             Some(spot) => location(spot),
             None => json!({"path": finding.path}),
         },

@@ -57,7 +57,7 @@ fn text(text: &str) -> Value {
 fn result(placed: &Placed, masks: &Masks) -> Value {
     let finding = &placed.finding;
     // Lines of the base mean nothing in the head, so removed code is reported on its file.
-    let place = match placed.spot.as_ref().filter(|_| finding.side == Side::New) {
+    let place = match placed.spot.as_ref().filter(|_| finding.side() == Side::New) {
         Some(spot) => location(spot),
         None => json!({"physicalLocation": {"artifactLocation": artifact(&finding.path)}}),
     };
@@ -79,10 +79,12 @@ fn result(placed: &Placed, masks: &Masks) -> Value {
         "relatedLocations": Value::from_iter(related),
         "properties": {"id": finding.id, "severity": finding.severity, "verified": finding.verified},
     });
-    if !placed.fix.is_empty() && placed.fix.iter().all(|edit| masks.mask(&edit.new) == edit.new) {
-        let paths: BTreeSet<_> = placed.fix.iter().map(|edit| &edit.spot.path).collect();
+    if !placed.fix.edits().is_empty()
+        && placed.fix.edits().iter().all(|edit| masks.mask(&edit.new) == edit.new)
+    {
+        let paths: BTreeSet<_> = placed.fix.edits().iter().map(|edit| &edit.spot.path).collect();
         let changes = paths.into_iter().map(|path| {
-            let edits = placed.fix.iter().filter(|edit| edit.spot.path == *path).map(|edit| {
+            let edits = placed.fix.edits().iter().filter(|edit| edit.spot.path == *path).map(|edit| {
                 json!({"deletedRegion": region(&edit.spot), "insertedContent": {"text": edit.new}})
             });
             json!({"artifactLocation": artifact(path), "replacements": Value::from_iter(edits)})

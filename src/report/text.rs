@@ -56,7 +56,7 @@ fn finding<'a>(placed: &'a Placed, masks: &Masks, width: usize) -> Group<'a> {
         group =
             group.element(Level::NOTE.with_name("why").message(wrap(&finding.detail, width - 14)));
     }
-    let edits = line_edits(&placed.fix, masks);
+    let edits = line_edits(placed.fix.edits(), masks);
     if edits.is_empty() {
         return group;
     }
@@ -153,7 +153,7 @@ fn closing(review: &Review, gate: &Gate) -> Vec<String> {
         lines.push(format!("{DIM}{}{DIM:#}", words::usage(&review.usage)));
     }
     if review.open().next().is_some() && review.head.is_none() {
-        let fix = match review.open().filter(|placed| !placed.fix.is_empty()).count() {
+        let fix = match review.open().filter(|placed| !placed.fix.edits().is_empty()).count() {
             0 => String::new(),
             n if review.is_of_branch => format!("`sidelong fix --all` mends {n}; "),
             _ => "`sidelong fix ID` applies a fix; ".into(),

@@ -69,7 +69,7 @@ pub fn place(placed: &Placed) -> String {
 pub fn traits(placed: &Placed) -> String {
     let notes = [
         (true, placed.finding.category.as_str()),
-        (placed.finding.side == Side::Old, "on removed code"),
+        (placed.finding.side() == Side::Old, "on removed code"),
         (placed.spot.is_none(), "no exact place"),
         (!placed.finding.verified, "unverified"),
     ];

@@ -1,224 +1,162 @@
-//! Dismissals and suppressions: making them, and telling which findings they cover.
+//! What a person does with a finding: naming it, dismissing it, and taking that back.
 
 use anyhow::{Context, Result, bail};
 
-use super::{FileView, Placed, View, suppressions};
-use crate::agent::{Occasion, Verdict};
-use crate::finding::same::same_problem;
-use crate::finding::{Finding, Side, State};
-use crate::model::Meter;
+use super::identity::{self, Holds, Sighting};
+use super::inputs::suppressions;
+use super::state::recalled;
+use super::{Changeset, Placed};
+use crate::finding::{Finding, State};
 use crate::store::Dismissal;
-use crate::syntax::Outline;
-use crate::text::{Source, quote};
+use crate::text::clip;
+use crate::text::secrets::Masked;
 
-/// Code shorter than this is found anywhere, so a decision does not follow it to another place.
-const TELLING: usize = 12;
+/// An id is found by this many of its first characters.
+const LEAST_OF_ID: usize = 4;
+const MAX_REASON_BYTES: usize = 2000;
 
-pub struct Rebuttal {
-    pub is_withdrawn: bool,
-    pub reason: String,
+/// A finding by its id or the start of it: in this view, or else one that another door showed.
+pub fn find(changeset: &Changeset, id: &str) -> Result<Placed> {
+    let (view, id) = (&changeset.view, id.trim().to_lowercase());
+    let is_named = |finding: &Finding| id.len() >= LEAST_OF_ID && finding.id.starts_with(&id);
+    let shown = view.remarks().filter(|placed| is_named(&placed.finding));
+    let mut found: Vec<Placed> = shown.map(|placed| (**placed).clone()).collect();
+    if found.is_empty() && id.len() >= LEAST_OF_ID {
+        let (ledger, lookup) = (changeset.ledger(), changeset.lookup());
+        let entries = ledger.entries_with_id(&id)?.into_iter();
+        found.extend(entries.map(|entry| recalled(entry, &view.stored, &lookup)));
+        let dismissed = ledger.dismissals()?.into_iter().map(|dismissal| dismissal.finding);
+        let dismissed = dismissed.filter(|finding| is_named(finding));
+        found.extend(dismissed.map(|finding| Placed::nowhere(finding, State::Outdated, None)));
+        found.sort_by_key(|placed| (placed.finding.id.clone(), placed.state == State::Outdated));
+        found.dedup_by(|a, b| a.finding.id == b.finding.id);
+    }
+    match found.len() {
+        1 => Ok(found.remove(0)),
+        0 => bail!("there is no finding `{}`. `sidelong export` lists them", id.escape_debug()),
+        count => bail!("{count} findings start with `{id}`. Give more of the id"),
+    }
 }
 
-impl View {
-    /// The decision that hides `finding`, and the state that it gives.
-    pub(super) fn decision_on(&self, finding: &Finding) -> Option<(State, &Dismissal)> {
-        let team = self.basis.suppressions.iter().find(|it| self.covers(it, finding, false));
-        let mut dismissals = self.dismissals.iter().chain(&self.pulled.dismissals);
-        let dismissed =
-            || Some((State::Dismissed, dismissals.find(|it| self.covers(it, finding, true))?));
-        team.map(|it| (State::Suppressed, it)).or_else(dismissed)
+/// The record of a decision on `placed`. Making one stores nothing.
+pub fn decision(changeset: &Changeset, placed: &Placed, reason: Option<&str>) -> Dismissal {
+    let masks = changeset.project().masks();
+    let reason = reason.map(str::trim).filter(|reason| !reason.is_empty());
+    let mut others = beside(changeset, placed);
+    others.retain(|other| other.state == State::Open);
+    let others: Vec<_> = others.into_iter().map(Sighting::from).collect();
+    let (occurrence, twins) = identity::occurrences(placed.into(), &others);
+    Dismissal {
+        finding: placed.finding.changed(masks, |finding| {
+            finding.fix.clear();
+            finding.evidence.clear();
+        }),
+        reason: reason.map(|reason| masks.seal(clip(&masks.mask(reason), MAX_REASON_BYTES))),
+        occurrence: placed.spot.as_ref().map(|_| occurrence),
+        twins: if placed.spot.is_some() { twins } else { Vec::new() },
     }
+}
 
-    pub(super) fn apply_decisions(&self, placed: &mut Placed) {
-        if matches!(placed.state, State::Open | State::Outdated)
-            && let Some((state, decision)) = self.decision_on(&placed.finding)
-        {
-            (placed.state, placed.reason) = (state, decision.reason.clone());
-        }
-    }
+/// Is on disk when it returns.
+pub fn dismiss(changeset: &Changeset, placed: &Placed, reason: Option<&str>) -> Result<()> {
+    let ledger = changeset.ledger();
+    let all = ledger.dismissals()?;
+    let replaced = hiding(changeset, &all, placed);
+    ledger.change_dismissals(&replaced, Some(&decision(changeset, placed, reason)))
+}
 
-    /// A personal dismissal `ends_with_its_code`; a team's suppression does not.
-    pub fn covers(
-        &self,
-        decision: &Dismissal,
-        finding: &Finding,
-        ends_with_its_code: bool,
-    ) -> bool {
-        let decided = &decision.finding;
-        let change = self.file(&finding.path).map(FileView::change);
-        let same_file =
-            decided.path == finding.path || change.is_some_and(|it| it.old_path == decided.path);
-        let quote = decided.anchor.as_ref().map(|anchor| &anchor.quote);
-        let has_quote = |text: &Source, within| {
-            quote.is_none_or(|quote| {
-                !quote::find(text, within, &self.project().masks().unmask(quote)).is_empty()
-            })
-        };
-        let is_there = || {
-            let text = change
-                .map(|it| if decided.side == Side::New { it.new.clone() } else { it.old.clone() });
-            text.or_else(|| self.text(&finding.path))
-                .is_some_and(|text| has_quote(&text, 0..text.as_str().len()))
-        };
-        let same_place = same_file && (decided.symbol == finding.symbol || !finding.is_check());
-        if same_place && same_problem(decided, finding) {
-            return !ends_with_its_code || is_there();
-        }
+/// Writes the team's file.
+pub fn suppress(changeset: &Changeset, placed: &Placed, reason: Option<&str>) -> Result<()> {
+    let added = decision(changeset, placed, reason);
+    change_suppressions(changeset, placed, Some(&added)).map(drop)
+}
 
-        // The code may have moved, or its function may have a new name. A copy is a new problem.
-        let is_telling =
-            quote.is_some_and(|it| it.chars().filter(|c| c.is_alphanumeric()).count() >= TELLING);
-        let home = if same_file { &finding.path } else { &decided.path };
-        let is_still_home = || {
-            self.text(home).is_some_and(|text| match decided.symbol.as_str() {
-                "" => has_quote(&text, 0..text.as_str().len()),
-                name => Outline::of(home, &text)
-                    .symbols()
-                    .iter()
-                    .any(|it| it.name == name && has_quote(&text, it.span.clone())),
-            })
-        };
-        let renamed = || Finding { symbol: finding.symbol.clone(), ..decided.clone() };
-        let has_moved_whole =
-            || decided.symbol == finding.symbol && self.text(&decided.path).is_none();
-        quote.is_some()
-            && same_problem(&renamed(), finding)
-            && (is_telling || same_file || has_moved_whole())
-            && is_there()
-            && !is_still_home()
-    }
-
-    /// A finding by its id or the start of it: in this view, or else one that another door showed.
-    pub fn find(&self, id: &str) -> Result<Placed> {
-        let (project, id) = (self.project(), id.trim().to_lowercase());
-        let matches = |it: &&Placed| id.len() >= 4 && it.finding.id.starts_with(&id);
-        let mut found: Vec<_> =
-            self.findings.iter().chain(&self.threads).filter(matches).cloned().collect();
-        if found.is_empty() && id.len() >= 4 {
-            let entries = project.store().entries_with_id(&project.id, &id)?;
-            let dismissed =
-                project.store().dismissals(&project.id)?.into_iter().map(|it| it.finding);
-            let dismissed = dismissed.filter(|finding| finding.id.starts_with(&id));
-            found.extend(entries.into_iter().map(|entry| self.recalled(entry)));
-            found.extend(dismissed.map(|finding| Placed::nowhere(finding, State::Outdated, None)));
-            found.sort_by_key(|it| (it.finding.id.clone(), it.state == State::Outdated));
-            found.dedup_by(|a, b| a.finding.id == b.finding.id);
-        }
-        match found.len() {
-            1 => Ok(found.remove(0)),
-            0 => bail!("there is no finding `{}`. `sidelong export` lists them", id.escape_debug()),
-            count => bail!("{count} findings start with `{id}`. Give more of the id"),
-        }
-    }
-
-    pub fn decision(&self, finding: &Finding, reason: Option<&str>) -> Dismissal {
-        let reason = reason.map(str::trim).filter(|reason| !reason.is_empty());
-        let reason =
-            reason.map(|reason| crate::text::clip(&self.project().masks().mask(reason), 2000));
-        Dismissal {
-            finding: Finding { fix: Vec::new(), evidence: Vec::new(), ..finding.clone() },
-            reason,
-        }
-    }
-
-    /// Is on disk when it returns.
-    pub fn dismiss(&self, finding: &Finding, reason: Option<&str>) -> Result<()> {
-        let project = self.project();
-        let all = project.store().dismissals(&project.id)?;
-        let replaced: Vec<_> = all
-            .iter()
-            .filter(|it| it.finding.id == finding.id && it.finding.title == finding.title)
-            .collect();
-        project.store().change_dismissals(
-            &project.id,
-            &replaced,
-            Some(&self.decision(finding, reason)),
-        )
-    }
-
-    /// Writes the team's file.
-    pub fn suppress(&self, finding: &Finding, reason: Option<&str>) -> Result<()> {
-        let is_same = |other: &Dismissal| {
-            other.finding.path == finding.path && self.covers(other, finding, false)
-        };
-        suppressions::change(
-            &self.project().repository,
-            is_same,
-            Some(&self.decision(finding, reason)),
-        )
-        .map(drop)
-    }
-
-    /// Takes back whatever hides `finding`, or else the last personal dismissal. Returns the finding.
-    pub fn restore(&self, finding: Option<&Finding>) -> Result<Finding> {
-        let project = self.project();
-        let all = project.store().dismissals(&project.id)?;
-        let finding = finding
-            .or(all.last().map(|it| &it.finding))
+/// Takes back whatever hides the finding, or else the last personal dismissal. Returns the finding.
+pub fn restore(changeset: &Changeset, id: Option<&str>) -> Result<Masked<Finding>> {
+    let ledger = changeset.ledger();
+    let all = ledger.dismissals()?;
+    let Some(id) = id else {
+        let last = all
+            .last()
             .context("nothing is dismissed for you alone. For the team's, give the id")?;
-        let hides = |it: &Dismissal| it.finding.id == finding.id || self.covers(it, finding, false);
-        let own: Vec<_> = all.iter().filter(|it| hides(it)).collect();
-        project.store().change_dismissals(&project.id, &own, None)?;
-        if suppressions::change(&project.repository, hides, None)? + own.len() == 0 {
-            match self.pulled.dismissals.iter().any(hides) {
-                true => {
-                    bail!("{} was dismissed on the pull request, and stays so there", finding.id)
-                }
-                false => bail!("{} is not dismissed", finding.id),
-            }
+        ledger.change_dismissals(&[last], None)?;
+        return Ok(last.finding.clone());
+    };
+    let placed = find(changeset, id)?;
+    let own = hiding(changeset, &all, &placed);
+    ledger.change_dismissals(&own, None)?;
+    if change_suppressions(changeset, &placed, None)? + own.len() == 0 {
+        let id = &placed.finding.id;
+        if !hiding(changeset, &changeset.view.stored.decisions.pulled.dismissals, &placed)
+            .is_empty()
+        {
+            bail!("{id} was dismissed on the pull request, and stays so there");
         }
-        Ok(finding.clone())
+        bail!("{id} is not dismissed");
     }
-
-    /// Has the agent weigh an objection. Changes nothing.
-    pub async fn weigh(&self, placed: &Placed, objection: &str, meter: &Meter) -> Result<Rebuttal> {
-        let finding = &placed.finding;
-        anyhow::ensure!(
-            !objection.trim().is_empty(),
-            "the reply is empty. Say why the finding is wrong"
-        );
-        let agent = self.project().require_agent()?;
-        let file = self.file(&finding.path).context("its file is no longer changed")?;
-        let holder = file.units.iter().find(|it| self.locate_in(&it.unit, finding).is_some());
-        let unit = &holder.or(file.units.first()).context("its code is no longer changed")?.unit;
-        anyhow::ensure!(
-            !crate::workspace::Scope::holds_credentials(&unit.path),
-            "its file is never sent to a model"
-        );
-        let brief = file.brief.as_ref().context("the guidelines or lenses are not valid")?;
-        agent.resume();
-        let (mut rulings, _) = agent
-            .verify(
-                &[(unit, finding)],
-                Occasion::Rebuttal(objection),
-                (brief, &self.snapshot),
-                meter,
-            )
-            .await?;
-        let ruling = rulings.pop().flatten().context("the model gave no verdict")?;
-        Ok(Rebuttal {
-            is_withdrawn: ruling.verdict == Verdict::Refute,
-            reason: self.project().masks().mask(&ruling.reason),
-        })
-    }
-
-    /// A withdrawn finding is dismissed, so that it stays away and later reviews know why.
-    pub async fn reply(&self, placed: &Placed, objection: &str) -> Result<Rebuttal> {
-        let rebuttal = self.weigh(placed, objection, &self.meter(false)).await?;
-        if rebuttal.is_withdrawn {
-            self.dismiss(&placed.finding, Some(&rebuttal.record(objection)))?;
-        }
-        Ok(rebuttal)
-    }
+    Ok(placed.finding)
 }
 
-impl Rebuttal {
-    /// The reason to keep with the dismissal.
-    pub fn record(&self, objection: &str) -> String {
-        format!("{} (Withdrawn: {})", crate::agent::one_line(objection, 500), self.reason)
-    }
+/// The one of `dismissals` that would hide the finding, if they counted here.
+pub fn would_hide<'a>(
+    changeset: &Changeset,
+    dismissals: &'a [Dismissal],
+    placed: &Placed,
+) -> Option<&'a Dismissal> {
+    first_hiding(changeset, dismissals, Holds::WhileItsCodeStands, placed)
+}
 
-    pub fn sentence(&self) -> String {
-        format!("{}: {}", if self.is_withdrawn { "Withdrawn" } else { "Upheld" }, self.reason)
+/// Returns how many entries it removed.
+fn change_suppressions(
+    changeset: &Changeset,
+    placed: &Placed,
+    add: Option<&Dismissal>,
+) -> Result<usize> {
+    let project = changeset.project();
+    let choose = |all: &[Dismissal]| hiding(changeset, all, placed).into_iter().cloned().collect();
+    suppressions::change(&project.repository, project.masks(), &choose, add)
+}
+
+/// Each decision that hides the finding, or would once those before it were gone.
+fn hiding<'a>(
+    changeset: &Changeset,
+    decisions: &'a [Dismissal],
+    placed: &Placed,
+) -> Vec<&'a Dismissal> {
+    let finding = &placed.finding;
+    let mut hiding: Vec<_> =
+        first_hiding(changeset, decisions, Holds::ForGood, placed).into_iter().collect();
+    for decision in decisions {
+        let alone = std::slice::from_ref(decision);
+        let is_named = decision.finding.id == finding.id && decision.finding.title == finding.title;
+        let hides = if placed.spot.is_some() {
+            is_named && first_hiding(changeset, alone, Holds::ForGood, placed).is_some()
+        } else {
+            is_named
+        };
+        if hides && !hiding.iter().any(|known| std::ptr::eq(*known, decision)) {
+            hiding.push(decision);
+        }
     }
+    hiding
+}
+
+fn first_hiding<'a>(
+    changeset: &Changeset,
+    decisions: &'a [Dismissal],
+    holds: Holds,
+    placed: &Placed,
+) -> Option<&'a Dismissal> {
+    let mut sightings: Vec<_> = beside(changeset, placed).into_iter().map(Sighting::from).collect();
+    sightings.push(placed.into());
+    identity::hiding(decisions, holds, &sightings, &changeset.lookup()).pop().flatten()
+}
+
+/// The other findings of the same file that a decision could hide.
+fn beside<'a>(changeset: &'a Changeset, placed: &Placed) -> Vec<&'a Placed> {
+    let all = changeset.view.findings_from(&placed.finding.path).iter().map(|other| &**other);
+    let is_other = |other: &&Placed| other.finding.id != placed.finding.id;
+    all.filter(is_other)
+        .filter(|other| !matches!(other.state, State::Fixed | State::Refuted))
+        .collect()
 }

@@ -1,187 +1,204 @@
 //! Applies suggested fixes, and sees to it that applying one costs no request.
 
-use std::collections::BTreeMap;
-
 use anyhow::{Context, Result, ensure};
 
-use super::analysis::line_hashes;
-use super::{Coverage, Placed, UnitView, View};
-use crate::finding::{Anchor, Finding, Side, Unit};
-use crate::store::{Entry, UnitResult};
+use super::inputs::{Analysis, ChangedFile, Lookup, exact_line_hashes, line_hashes};
+use super::{Changeset, Coverage, Placed, UnitView, View};
+use crate::finding::{Anchor, Finding, Origin, Side, Unit};
+use crate::store::UnitResult;
+use crate::text::secrets::Masked;
 use crate::text::{Digest, RepoPath, Source, Span, encoding, spans_overlap};
 use crate::workspace::{Change, ChangeKind, write_file};
 
+/// How many fixes in a row a result remembers, for the results that depend on its unit.
+const MAX_REPLACED: usize = 32;
+
+/// Writes every file of the fix, or none.
+pub fn apply(changeset: &Changeset, placed: &Placed) -> Result<()> {
+    let id = &placed.finding.id;
+    ensure!(!placed.fix.edits().is_empty(), "{id} has no fix that fits the text as it is now");
+    let root = changeset.project().repository.root();
+    let mut contents = Vec::new();
+    for (path, (before, edits)) in placed.fix.by_file() {
+        let bytes =
+            std::fs::read(path.under(root)).with_context(|| format!("cannot read {path}"))?;
+        let now = encoding::decode(&bytes).map(|text| Source::new(&text));
+        ensure!(now.as_ref() == Some(before), "{path} changed meanwhile. Try again");
+        let fixed = encoding::edit(&bytes, &edits).with_context(|| format!("cannot fix {path}"))?;
+        contents.push((path, fixed, bytes));
+    }
+    expect(changeset, placed)?;
+    for (done, (path, fixed, _)) in contents.iter().enumerate() {
+        if let Err(error) = write_file(root, path, fixed) {
+            for (path, _, before) in &contents[..done] {
+                write_file(root, path, before)?;
+            }
+            return Err(error);
+        }
+    }
+    Ok(())
+}
+
+/// Stores results for the text as it will be if this fix is applied. An editor does not say when it is.
+pub fn expect(changeset: &Changeset, placed: &Placed) -> Result<()> {
+    if placed.fix.edits().is_empty() {
+        return Ok(());
+    }
+    let (view, baseline, ledger) = (&changeset.view, &changeset.baseline, changeset.ledger());
+    let finding = &placed.finding;
+    // A teammate's suggestion, or a fix from another review, makes code that this one has not seen.
+    let is_our_reviewers =
+        view.has_model() && view.findings.iter().any(|own| own.finding.id == finding.id);
+    let mut results = Vec::new();
+    for (path, (before, edits)) in placed.fix.by_file() {
+        let after = before.edited(&edits).context("the fix's edits overlap")?;
+        if *path == finding.path && finding.origin != Origin::Thread {
+            ledger.expect_fixed_text(view, placed, &after, &|path| baseline.committed(path))?;
+        }
+        if !is_our_reviewers {
+            continue;
+        }
+        let analysis =
+            baseline.project.analyses.after_edit(change_after(view, path, before, after));
+        let (analysis, brief) = (analysis.into(), baseline.brief(path));
+        let file = ChangedFile { analysis, brief, dangling: None, branch_keys: Default::default() };
+        let Some(profile) = file.brief.as_ref().map(|brief| brief.profile) else { continue };
+        let fixing = Fixing { view, lookup: changeset.lookup(), fixed: finding, edits };
+        let mut derived = fixing.results(&file.analysis, profile);
+        // A model may have reviewed that text already.
+        let keys: Vec<_> = derived.iter().map(|result| result.key).collect();
+        let known = ledger.results_now(&file, &keys)?;
+        derived.retain(|result| {
+            known.get(&result.key).is_none_or(|known| known.profile != result.profile)
+        });
+        results.extend(derived);
+    }
+    ledger.put_results(&results)
+}
+
+fn change_after(view: &View, path: &RepoPath, before: &Source, after: Source) -> Change {
+    match view.file(path).map(|file| file.change()).filter(|change| change.skipped.is_none()) {
+        Some(change) => Change { new: after, ..change.clone() },
+        None => {
+            let (path, old_path, old) = (path.clone(), path.clone(), before.clone());
+            Change { path, old_path, kind: ChangeKind::Modified, old, new: after, skipped: None }
+        }
+    }
+}
+
 /// One file's part of a fix.
-struct Edits<'a> {
-    before: &'a Source,
+struct Fixing<'a> {
+    view: &'a View,
+    lookup: Lookup<'a>,
+    fixed: &'a Finding,
     edits: Vec<(Span, &'a str)>,
 }
 
-impl Edits<'_> {
-    /// Where a span is after the edits. One that an edit touches grows to cover it.
-    fn moved(&self, span: &Span) -> Span {
-        let growth = |is_before: &dyn Fn(&Span) -> bool| -> isize {
-            let earlier = self.edits.iter().filter(|(old, _)| is_before(old));
-            earlier.map(|(old, new)| new.len() as isize - old.len() as isize).sum()
-        };
-        let touching = self.edits.iter().map(|(old, _)| old).filter(|old| spans_overlap(old, span));
-        let Span { start, end } =
-            touching.fold(span.clone(), |all, old| all.start.min(old.start)..all.end.max(old.end));
-        start.saturating_add_signed(growth(&|old| old.end <= start))
-            ..end.saturating_add_signed(growth(&|old| old.end <= end))
-    }
-}
-
-fn by_file(placed: &Placed) -> BTreeMap<&RepoPath, Edits<'_>> {
-    let mut files = BTreeMap::new();
-    for edit in &placed.fix {
-        let file = files
-            .entry(&edit.spot.path)
-            .or_insert(Edits { before: &edit.spot.source, edits: Vec::new() });
-        file.edits.push((edit.spot.span.clone(), edit.new.as_str()));
-    }
-    files
-}
-
-impl View {
-    /// Writes every file of the fix, or none.
-    pub fn apply_fix(&self, placed: &Placed) -> Result<()> {
-        ensure!(
-            !placed.fix.is_empty(),
-            "{} has no fix that fits the text as it is now",
-            placed.finding.id
-        );
-        let root = self.project().repository.root();
-        let mut contents = Vec::new();
-        for (path, file) in by_file(placed) {
-            let bytes =
-                std::fs::read(path.under(root)).with_context(|| format!("cannot read {path}"))?;
-            let now = encoding::decode(&bytes).map(|text| Source::new(&text));
-            ensure!(now.as_ref() == Some(file.before), "{path} changed meanwhile. Try again");
-            let fixed = encoding::edit(&bytes, &file.edits);
-            contents.push((path, fixed.with_context(|| format!("cannot fix {path}"))?, bytes));
-        }
-        self.expect_fix(placed)?;
-        for (done, (path, fixed, _)) in contents.iter().enumerate() {
-            if let Err(error) = write_file(root, path, fixed) {
-                contents[..done]
-                    .iter()
-                    .try_for_each(|(path, _, before)| write_file(root, path, before))?;
-                return Err(error);
-            }
-        }
-        Ok(())
-    }
-
-    /// Stores results for the text as it will be if this fix is applied. An editor does not say when it is.
-    pub fn expect_fix(&self, placed: &Placed) -> Result<()> {
-        let (project, ledger) = (self.project(), &self.basis.ledger);
-        let mut results = Vec::new();
-        for (path, file) in by_file(placed) {
-            let after = file.before.edited(&file.edits).context("the fix's edits overlap")?;
-            if *path == placed.finding.path && placed.finding.lens != super::pulled::THREAD_LENS {
-                let known = project.store().entries_of(&project.id, ledger, path)?;
-                let entry = self.entry(
-                    &placed.finding,
-                    known.iter().find(|it| it.finding.id == placed.finding.id),
-                );
-                let entry = Entry { fixed_text: Some(Digest::of([after.as_str()])), ..entry };
-                project.store().change_entries(&project.id, ledger, &[entry], &[])?;
-            }
-            // A teammate's suggestion, or a fix from another review, makes code that this one has not seen.
-            if self.has_model() && self.findings.iter().any(|it| it.finding.id == placed.finding.id)
-            {
-                results.extend(self.results_after(&placed.finding, path, &file, after)?);
-            }
-        }
-        if results.is_empty() { Ok(()) } else { project.store().put_results(&project.id, &results) }
-    }
-
-    fn results_after(
-        &self,
-        fixed: &Finding,
-        path: &RepoPath,
-        file: &Edits,
-        after: Source,
-    ) -> Result<Vec<UnitResult>> {
-        let (old_path, old, kind) = match self.file(path).map(|it| it.change()) {
-            Some(change) => (change.old_path.clone(), change.old.clone(), change.kind),
-            None => (path.clone(), file.before.clone(), ChangeKind::Modified),
-        };
-        let analysis = self.project().analyse_edit(Change {
-            path: path.clone(),
-            old_path,
-            kind,
-            old,
-            new: after,
-            skipped: None,
-        });
-        let keys: Vec<_> = analysis.units.iter().map(|(unit, _)| unit.key).collect();
-        let known = self.results_of(&analysis.change, &keys)?;
-        let before = self.file(path).map_or(&[][..], |it| &it.units);
-        let Some(brief) = self.basis.brief(path) else { return Ok(Vec::new()) };
-
-        let is_new = |unit: &&Unit| {
-            !known.contains_key(&unit.key) && before.iter().all(|it| it.unit.key != unit.key)
-        };
-        let derive = |unit: &Unit| {
-            let is_parent = |it: &&UnitView| {
-                let span = file.moved(&it.unit.new.span_of(it.unit.new_lines));
-                !keys.contains(&it.unit.key)
-                    && (spans_overlap(&span, &unit.new.span_of(unit.new_lines))
-                        || it.unit.old_lines.overlaps(unit.old_lines))
-            };
-            let parents =
-                before.iter().filter(is_parent).filter(|it| it.coverage != Coverage::Skipped);
-            // Code that awaits review still does after the fix.
-            let parents: Vec<_> =
-                parents.map(|it| Some((it, it.result.as_ref()?))).collect::<Option<_>>()?;
-            let kept = parents.iter().flat_map(|(it, result)| {
-                let others = result.findings.iter().filter(|finding| finding.id != fixed.id);
-                others.filter_map(|finding| self.follow(finding, &it.unit, file, unit))
-            });
-            let first = parents.first().map(|(_, result)| *result);
-            Some(UnitResult {
-                key: unit.key,
-                path: path.clone(),
-                name: self.project().masks().mask(&unit.name),
-                profile: first.map_or(brief.profile, |it| it.profile),
-                lines: line_hashes(unit),
-                findings: kept.collect(),
-                reads: first.map(|it| it.reads.clone()).unwrap_or_default(),
-                rechecks: first.map(|it| it.rechecks.clone()).unwrap_or_default(),
-                summary: first.map(|it| it.summary.clone()).unwrap_or_default(),
-                review: first.map(|it| it.review.clone()).unwrap_or_default(),
-                tokens: first.map_or(0, |it| it.tokens),
+impl Fixing<'_> {
+    /// For each unit that the fix makes, unless it has code that awaits review.
+    fn results(&self, after: &Analysis, profile: Digest) -> Vec<UnitResult> {
+        let file = self.view.file(&after.change.path);
+        let before = file.map_or(&[][..], |file| &file.units);
+        let replaced: Vec<&UnitView> = before
+            .iter()
+            .filter(|view| {
+                after.index_of(view.unit.key).is_none() && view.coverage != Coverage::Skipped
             })
+            .collect();
+        let is_new =
+            |unit: &&Unit| file.is_none_or(|file| file.input.analysis.index_of(unit.key).is_none());
+        let units = after.units.iter().map(|analysed| &analysed.unit).filter(is_new);
+        units.filter_map(|unit| self.result(unit, &replaced, profile)).collect()
+    }
+
+    fn result(&self, unit: &Unit, replaced: &[&UnitView], profile: Digest) -> Option<UnitResult> {
+        let is_parent = |view: &&&UnitView| {
+            let span = self.moved(&view.unit.new.span_of(view.unit.new_lines));
+            spans_overlap(&span, &unit.new.span_of(unit.new_lines))
+                || view.unit.old_lines.overlaps(unit.old_lines)
         };
-        Ok(analysis.units.iter().map(|(unit, _)| unit).filter(is_new).filter_map(derive).collect())
+        let masks = &self.lookup.terms().masks;
+        let mut result = UnitResult {
+            key: unit.key,
+            has_old_key: false,
+            path: unit.path.clone(),
+            name: masks.seal(unit.name.clone()),
+            profile,
+            setting: unit.setting,
+            lines: line_hashes(unit),
+            exact_lines: exact_line_hashes(unit),
+            findings: Vec::new(),
+            awaits_verdicts: false,
+            dependencies: Vec::new(),
+            replaces: Vec::new(),
+            rechecks: Vec::new(),
+            summary: Masked::default(),
+            review: String::new(),
+            tokens: 0,
+        };
+        // It is no more reviewed than the least reviewed of the units that it comes from.
+        for parent in replaced.iter().filter(is_parent) {
+            let past = parent.result.as_ref()?;
+            result.has_old_key |= past.has_old_key;
+            result.awaits_verdicts |= past.awaits_verdicts;
+            if past.profile != profile {
+                result.profile = past.profile;
+            }
+            let others = past.findings.iter().filter(|finding| finding.id != self.fixed.id);
+            result
+                .findings
+                .extend(others.filter_map(|finding| self.follow(finding, &parent.unit, unit)));
+            result.dependencies.extend(past.dependencies.iter().cloned());
+            result
+                .replaces
+                .extend([&parent.unit.key].into_iter().chain(&past.replaces).take(MAX_REPLACED));
+            result.rechecks.extend(past.rechecks.iter().cloned());
+            if result.review.is_empty() {
+                (result.summary, result.review) = (past.summary.clone(), past.review.clone());
+                result.tokens = past.tokens;
+            }
+        }
+        Some(result)
     }
 
     /// Another finding of `from`, anchored in `to`. If the fix rewrites its line, it stays on that line.
-    fn follow(&self, finding: &Finding, from: &Unit, file: &Edits, to: &Unit) -> Option<Finding> {
-        let masks = self.project().masks();
-        let anchor = |within: Span, span: &Span| {
-            let anchor = Anchor::new(&to.new, within, span);
-            Anchor { quote: masks.mask(&anchor.quote), ..anchor }
-        };
-        let mut finding = finding.clone();
+    fn follow(&self, finding: &Masked<Finding>, from: &Unit, to: &Unit) -> Option<Masked<Finding>> {
+        let mut followed = finding.clone().into_inner();
         // Our own fix is no reason to verify it again.
-        for evidence in finding.evidence.iter_mut().filter(|it| it.path == to.path) {
-            let span =
-                self.spot(&evidence.path, &evidence.anchor).map(|spot| file.moved(&spot.span));
-            if let Some(span) = span.filter(|span| !span.is_empty()) {
-                evidence.anchor = anchor(0..to.new.as_str().len(), &span);
+        for evidence in followed.evidence.iter_mut().filter(|evidence| evidence.path == to.path) {
+            let spot = self.lookup.spot(&evidence.path, &evidence.anchor);
+            if let Some(span) =
+                spot.map(|spot| self.moved(&spot.span)).filter(|span| !span.is_empty())
+            {
+                evidence.anchor = Anchor::new(&to.new, 0..to.new.as_str().len(), &span);
             }
         }
-        let Some(span) = self.locate_in(from, &finding) else { return Some(finding) };
-        if finding.side == Side::Old {
-            return self.locate_in(to, &finding).map(|_| finding);
+        match self.lookup.locate_in(from, finding).filter(|_| !finding.is_elsewhere()) {
+            None => {}
+            Some(_) if finding.side() == Side::Old => drop(self.lookup.locate_in(to, finding)?),
+            Some(span) => {
+                let (span, within) = (self.moved(&span), to.new.span_of(to.new_lines));
+                let has_text =
+                    to.new.as_str().get(span.clone()).is_some_and(|text| !text.trim().is_empty());
+                if !has_text || !within.contains(&span.start) {
+                    return None;
+                }
+                *followed.anchor_mut()? = Anchor::new(&to.new, within, &span);
+            }
         }
-        let (span, within) = (file.moved(&span), to.new.span_of(to.new_lines));
-        let has_text =
-            to.new.as_str().get(span.clone()).is_some_and(|text| !text.trim().is_empty());
-        (has_text && within.contains(&span.start))
-            .then(|| Finding { anchor: Some(anchor(within, &span)), ..finding })
+        Some(self.lookup.terms().masks.seal(followed))
+    }
+
+    /// Where a span is after the edits. One that an edit touches grows to cover it.
+    fn moved(&self, span: &Span) -> Span {
+        let touching = self.edits.iter().map(|(old, _)| old).filter(|old| spans_overlap(old, span));
+        let grown =
+            touching.fold(span.clone(), |all, old| all.start.min(old.start)..all.end.max(old.end));
+        let shifted = |offset: usize| {
+            let earlier = self.edits.iter().filter(|(old, _)| old.end <= offset);
+            let growth = earlier.map(|(old, new)| new.len() as isize - old.len() as isize).sum();
+            offset.saturating_add_signed(growth)
+        };
+        shifted(grown.start)..shifted(grown.end)
     }
 }

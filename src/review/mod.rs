@@ -1,40 +1,33 @@
-//! The engine behind every door.
+//! The engine behind every door. `docs/architecture.md` defines its words.
 //!
-//! A [`Project`] is a repository with its settings. A [`Basis`] is what git says of it at one
-//! moment. A [`View`] lays buffers and stored results over that, and knows each finding's state.
-//! The pipeline sends a view's pending units to the agent and stores what comes back.
+//! | Part | One job | May touch |
+//! |---|---|---|
+//! | `inputs` | The project, the baseline, and each changed file's units | git, disk, parsers |
+//! | `state` | Derives the [`View`] from inputs and stored records | nothing |
+//! | `identity` | Says whether two findings are one problem | nothing |
+//! | `autopilot` | Says when to send, hold, cancel and retry | nothing |
+//! | `run` | Plans windows and carries out work | the agent |
+//! | `ledger` | Reads and writes results, history and decisions | the store |
+//!
+//! A [`Changeset`] ties them together for a door.
 
-mod analysis;
-mod basis;
-mod batches;
-mod conventions;
-mod converge;
-mod decisions;
-mod earlier;
-mod fixes;
-mod history;
-mod leases;
+pub mod autopilot;
+mod changeset;
+pub mod decisions;
+pub mod fixes;
+pub mod identity;
+mod inputs;
+mod ledger;
 mod outcome;
-mod pipeline;
-mod place;
-mod project;
-mod pulled;
-mod remembered;
-mod run;
-mod schedule;
-mod suppressions;
-mod trail;
-mod units;
-mod verdicts;
-mod view;
+pub mod run;
+mod state;
+#[cfg(test)]
+mod tests;
 
-pub use basis::{Basis, Subject};
-pub use history::Carried;
-pub use outcome::{Coverage, FileReport, Placed, PlacedEdit, Review, Spot, Status};
-pub use pipeline::Mode;
-pub use project::{Engine, Origin, Project};
-pub use pulled::{Pulled, Thread};
-pub use run::Tally;
-pub use schedule::{Candidate, Schedule};
-pub use trail::Trail;
-pub use view::{FileView, UnitId, UnitView, View};
+pub use changeset::Changeset;
+pub use inputs::{Baseline, Engine, Project, SettingsSource, Subject};
+pub use ledger::{Carried, Ledger, Pulled, Thread, Trail};
+pub use outcome::{FileReport, Review, Status, Tally};
+#[cfg(test)]
+pub use state::Fix;
+pub use state::{Coverage, Placed, PlacedEdit, Spot, UnitId, UnitView, View, Work};

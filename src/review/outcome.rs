@@ -1,10 +1,14 @@
-//! A review as the doors show it: the ledger laid over the current text.
+//! A review as the reports show it.
 
-use crate::finding::{Failure, Finding, Severity, State, Usage};
+use std::collections::{HashMap, HashSet};
+
+use super::state::FileView;
+use super::{Changeset, Coverage, Placed, UnitId, UnitView, run};
+use crate::finding::{Failure, Severity, State, Usage};
 use crate::git::Base;
+use crate::text::RepoPath;
 use crate::text::secrets::Masks;
-use crate::text::{Lines, RepoPath, Source, Span};
-use crate::workspace::ChangeKind;
+use crate::workspace::{ChangeKind, Target};
 
 #[derive(Clone)]
 pub struct Review {
@@ -30,7 +34,73 @@ pub struct Review {
     pub masks: Masks,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Complete,
+    Incomplete,
+    ChecksOnly,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct FileReport {
+    pub path: RepoPath,
+    pub change: ChangeKind,
+    pub added: usize,
+    pub removed: usize,
+    pub coverage: Coverage,
+    pub reason: Option<String>,
+    /// It was skipped on a guess or for its size, so nothing can vouch for it.
+    pub is_gap: bool,
+}
+
+/// What this process has done, which the store does not know.
+#[derive(Clone, Default)]
+pub struct Tally {
+    pub reviewed: HashSet<UnitId>,
+    pub failed: HashMap<UnitId, Failure>,
+    pub usage: Usage,
+    /// No key was found, and the settings say to go on without a model.
+    pub is_skipped: bool,
+}
+
 impl Review {
+    /// Asks no model.
+    pub fn of(changeset: &Changeset, tally: &Tally) -> Self {
+        let (view, baseline) = (&changeset.view, &changeset.baseline);
+        let files: Vec<_> = view.files.iter().map(|file| FileReport::of(file, tally)).collect();
+        let mut failures = Vec::new();
+        for failure in view.units().filter_map(|unit| tally.failed.get(&unit.id())) {
+            if !failures.contains(failure) && !tally.is_skipped {
+                failures.push(failure.clone());
+            }
+        }
+        let status = if !view.has_model() || tally.is_skipped {
+            Status::ChecksOnly
+        } else if files.iter().any(|file| file.coverage > Coverage::Reviewed) {
+            Status::Incomplete
+        } else {
+            Status::Complete
+        };
+        let (subject, comparison) = (&baseline.subject, &baseline.comparison);
+        let mut review = Self {
+            status,
+            base: comparison.base.clone(),
+            head: subject.head.as_ref().and(comparison.head.commit.clone()),
+            branch: comparison.head.branch.clone(),
+            is_of_branch: subject.target == Target::WorkTree
+                && baseline.project.base_flag().is_none(),
+            summaries: run::conclusion::summaries(view),
+            findings: view.findings.iter().map(|placed| (**placed).clone()).collect(),
+            files,
+            usage: tally.usage,
+            failures,
+            advice: None,
+            masks: baseline.project.masks().clone(),
+        };
+        run::conclusion::apply(changeset, &mut review);
+        review
+    }
+
     pub fn open(&self) -> impl Iterator<Item = &Placed> {
         self.findings.iter().filter(|placed| placed.state == State::Open)
     }
@@ -44,88 +114,33 @@ impl Review {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
-    Complete,
-    Incomplete,
-    ChecksOnly,
-}
-
-/// A finding, its state, and where its quotes stand now.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Placed {
-    /// Its texts are masked.
-    pub finding: Finding,
-    pub state: State,
-    /// Why it is not open.
-    pub reason: Option<String>,
-    /// In the base's text for a finding on the old side.
-    pub spot: Option<Spot>,
-    /// Empty unless every edit still meets exactly the text that was reviewed.
-    pub fix: Vec<PlacedEdit>,
-    pub evidence: Vec<Spot>,
-    /// Where an editor shows it: its own spot or, on the old side, where the text was removed.
-    pub shown_at: Option<Span>,
-}
-
-impl Placed {
-    pub fn nowhere(finding: Finding, state: State, reason: Option<String>) -> Self {
+impl FileReport {
+    fn of(file: &FileView, tally: &Tally) -> Self {
+        let (change, analysis) = (file.change(), &file.input.analysis);
+        let of_unit = |unit: &UnitView| match tally.failed.get(&unit.id()) {
+            Some(_) if tally.is_skipped => (Coverage::Skipped, Some("no key".into())),
+            Some(failure) => (Coverage::Failed, Some(failure.cause.clone())),
+            None if unit.coverage == Coverage::Cached && tally.reviewed.contains(&unit.id()) => {
+                (Coverage::Reviewed, None)
+            }
+            None => (unit.coverage, unit.reason.map(String::from)),
+        };
+        let why_no_units = || match (&change.skipped, change.kind) {
+            (Some(skip), _) => skip.reason.clone(),
+            (_, ChangeKind::Renamed) => format!("moved from {}", change.old_path),
+            (_, ChangeKind::Modified) => "only the layout changed".into(),
+            _ => "empty".into(),
+        };
+        let worst = file.units.iter().map(of_unit).max_by_key(|(coverage, _)| *coverage);
+        let (coverage, reason) = worst.unwrap_or_else(|| (Coverage::Skipped, Some(why_no_units())));
         Self {
-            finding,
-            state,
+            path: change.path.clone(),
+            change: change.kind,
+            added: analysis.added_lines,
+            removed: analysis.removed_lines,
+            coverage,
             reason,
-            spot: None,
-            fix: Vec::new(),
-            evidence: Vec::new(),
-            shown_at: None,
+            is_gap: change.skipped.as_ref().is_some_and(|skip| !skip.is_by_rule),
         }
     }
-}
-
-/// A stretch of one file's text, which is not masked.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Spot {
-    pub path: RepoPath,
-    pub source: Source,
-    pub span: Span,
-}
-
-impl Spot {
-    pub fn text(&self) -> &str {
-        &self.source.as_str()[self.span.clone()]
-    }
-
-    pub fn lines(&self) -> Lines {
-        self.source.lines_of(&self.span)
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct PlacedEdit {
-    pub spot: Spot,
-    /// Not masked, so that it can be written.
-    pub new: String,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct FileReport {
-    pub path: RepoPath,
-    pub change: ChangeKind,
-    pub added: usize,
-    pub removed: usize,
-    pub coverage: Coverage,
-    pub reason: Option<String>,
-    /// It may be source, and was skipped on a guess or for its size. The review cannot approve.
-    pub is_gap: bool,
-}
-
-/// How far a model has reviewed something. Ordered so that a file takes the greatest of its units.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Coverage {
-    Skipped,
-    Cached,
-    Reviewed,
-    Stale,
-    Pending,
-    Failed,
 }

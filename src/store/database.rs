@@ -15,11 +15,13 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(20);
 pub struct Database {
     schema: &'static Schema,
     dir: Option<PathBuf>,
-    state: Mutex<State>,
+    /// Two connections, so that no read waits behind a write that waits for another process.
+    writing: Mutex<Link>,
+    reading: Mutex<Link>,
 }
 
 #[derive(Default)]
-struct State {
+struct Link {
     connection: Option<Connection>,
     /// The `.replaced` marker as it read on connecting. Another process changes it when it
     /// sets the file aside; writing on through the old connection would lose what is written.
@@ -33,61 +35,65 @@ struct Newer(i64);
 
 impl Database {
     pub fn open(dir: &Path, schema: &'static Schema) -> Result<Self> {
-        let database = Self { schema, dir: Some(dir.to_owned()), state: Mutex::default() };
+        let database = Self { dir: Some(dir.to_owned()), ..Self::in_memory(schema) };
         database.read(|_| Ok(()))?;
         Ok(database)
     }
 
     pub fn in_memory(schema: &'static Schema) -> Self {
-        Self { schema, dir: None, state: Mutex::default() }
+        Self { schema, dir: None, writing: Mutex::default(), reading: Mutex::default() }
     }
 
     pub fn take_warnings(&self) -> Vec<String> {
-        std::mem::take(&mut self.state().warnings)
+        let mut warnings = std::mem::take(&mut lock(&self.reading).warnings);
+        // A write that holds its connection gives its warnings to the next call.
+        if let Ok(mut writing) = self.writing.try_lock() {
+            warnings.append(&mut writing.warnings);
+        }
+        warnings
     }
 
     pub fn read<T>(&self, work: impl FnMut(&Transaction) -> Result<T>) -> Result<T> {
-        self.transact(TransactionBehavior::Deferred, work)
+        // A second connection to memory would be a second database.
+        let link = if self.dir.is_some() { &self.reading } else { &self.writing };
+        self.transact(link, TransactionBehavior::Deferred, work)
     }
 
     /// Takes the write lock first, so that what `work` reads still holds when it writes.
     pub fn write<T>(&self, work: impl FnMut(&Transaction) -> Result<T>) -> Result<T> {
-        self.transact(TransactionBehavior::Immediate, work)
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.transact(&self.writing, TransactionBehavior::Immediate, work)
     }
 
     fn transact<T>(
         &self,
+        link: &Mutex<Link>,
         behavior: TransactionBehavior,
         mut work: impl FnMut(&Transaction) -> Result<T>,
     ) -> Result<T> {
-        let mut state = self.state();
-        let mut attempt = |state: &mut State| -> Result<T> {
-            let tx = self.connection(state)?.transaction_with_behavior(behavior)?;
+        let mut link = lock(link);
+        let mut attempt = |link: &mut Link| -> Result<T> {
+            let tx = self.connection(link)?.transaction_with_behavior(behavior)?;
             let value = work(&tx)?;
             tx.commit()?;
             Ok(value)
         };
-        match attempt(&mut state) {
+        match attempt(&mut link) {
             Err(error) if is_damage(&error) => {
-                self.set_aside(&mut state).and_then(|()| attempt(&mut state))
+                self.set_aside(&mut link).and_then(|()| attempt(&mut link))
             }
             result => result,
         }
         .map_err(|error| self.explain(error))
     }
 
-    fn connection<'a>(&self, state: &'a mut State) -> Result<&'a mut Connection> {
+    fn connection<'a>(&self, link: &'a mut Link) -> Result<&'a mut Connection> {
         let replaced = self.replaced();
-        let connection = match state.connection.take() {
-            Some(connection) if state.replaced == replaced => connection,
+        let connection = match link.connection.take() {
+            Some(connection) if link.replaced == replaced => connection,
             _ => self.connect()?,
         };
-        state.replaced = replaced;
-        Ok(state.connection.insert(connection))
+        link.replaced = replaced;
+        Ok(link.connection.insert(connection))
     }
 
     fn connect(&self) -> Result<Connection> {
@@ -119,8 +125,8 @@ impl Database {
     }
 
     /// Renames the file, never deletes it: someone may yet recover more from it.
-    fn set_aside(&self, state: &mut State) -> Result<()> {
-        state.connection = None;
+    fn set_aside(&self, link: &mut Link) -> Result<()> {
+        link.connection = None;
         let _lock = self.lock()?;
         let (Some(path), Some(marker)) = (self.path(""), self.path(".replaced")) else {
             return Ok(());
@@ -138,8 +144,7 @@ impl Database {
         }
         fs::write(marker, &suffix)?;
         let (path, loss) = (path.display(), self.schema.loss);
-        state
-            .warnings
+        link.warnings
             .push(format!("The store was damaged and is set aside as {path}{suffix}. {loss}"));
         Ok(())
     }
@@ -176,6 +181,10 @@ impl Database {
             error
         }
     }
+}
+
+fn lock(link: &Mutex<Link>) -> MutexGuard<'_, Link> {
+    link.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn is_damage(error: &anyhow::Error) -> bool {

@@ -7,16 +7,35 @@ use anyhow::{Context, Result};
 use rusqlite::{Transaction, params};
 use serde::{Deserialize, Serialize};
 
+use super::records::DismissalRecord;
 use super::{Store, bump_revision};
 use crate::finding::Finding;
+use crate::text::secrets::Masked;
 
 const COPY: &str = "dismissals.jsonl";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "DismissalRecord", into = "DismissalRecord")]
 pub struct Dismissal {
     /// Whole, because later findings are matched against its place, category and text.
-    pub finding: Finding,
-    pub reason: Option<String>,
+    pub finding: Masked<Finding>,
+    pub reason: Option<Masked>,
+    /// Where it stood.
+    pub occurrence: Option<Occurrence>,
+    /// The findings like it that stayed open. It never hides one of those.
+    pub twins: Vec<Occurrence>,
+}
+
+/// Tells a finding from others like it on equal code, by hashes that no formatter changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Occurrence {
+    /// Of its title and detail.
+    pub words: u32,
+    /// Of the code just before it, and just after it.
+    pub before: u32,
+    pub after: u32,
+    /// Its place among its twins, in file order.
+    pub rank: u32,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -47,10 +66,12 @@ impl Store {
             "the store could not be opened, so this would not last. Run `sidelong status` for the cause",
         )?;
         self.durable(|tx| {
-            for Dismissal { finding, .. } in remove {
+            for Dismissal { finding, occurrence, .. } in remove {
                 let sql = "DELETE FROM dismissals WHERE repo = ? AND id = ?
-                           AND dismissal ->> '$.finding.title' = ?";
-                tx.execute(sql, params![repo, finding.id, finding.title])?;
+                           AND dismissal ->> '$.finding.title' = ?
+                           AND dismissal ->> '$.occurrence.before' IS ?";
+                let before = occurrence.map(|occurrence| occurrence.before);
+                tx.execute(sql, params![repo, finding.id, finding.title, before])?;
             }
             if let Some(dismissal) = add {
                 insert(tx, repo, dismissal)?;

@@ -6,14 +6,19 @@ use anyhow::Result;
 use rusqlite::{OptionalExtension, Params, params};
 use serde::{Deserialize, Serialize};
 
+use super::records::EntryRecord;
+use super::results::DAY;
+use super::touched::touch;
 use super::{Store, now};
 use crate::finding::Finding;
+use crate::text::secrets::Masked;
 use crate::text::{Digest, RepoPath};
 
 /// A finding that a branch has had.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "EntryRecord", into = "EntryRecord")]
 pub struct Entry {
-    pub finding: Finding,
+    pub finding: Masked<Finding>,
     /// The base and head when it was last seen, to tell when its change has been merged.
     pub base: Option<String>,
     pub head: Option<String>,
@@ -22,8 +27,11 @@ pub struct Entry {
     /// What its file hashes to once its fix is applied.
     pub fixed_text: Option<Digest>,
     pub fix_applied: bool,
-    #[serde(default)]
     pub unit: Option<SeenIn>,
+    /// The text, without layout, of the unit that last had the finding.
+    pub flawed_text: Option<Digest>,
+    /// It was seen to be fixed against the base of that time.
+    pub was_fixed: bool,
 }
 
 /// The unit around a finding, to tell later whether its code is as it was.
@@ -44,6 +52,24 @@ impl Store {
             let mut statement = tx.prepare(sql)?;
             let rows = statement.query_map([repo], |row| row.try_into())?;
             Ok(rows.collect::<Result<_, _>>()?)
+        })
+    }
+
+    /// Puts off the expiry of a ledger, and of what was pulled for it. Writes once a day.
+    pub fn keep_ledger(&self, repo: &str, ledger: &str) -> Result<()> {
+        let sql = "SELECT count(*) FROM ledgers WHERE repo = ? AND ledger = ? AND used < ?";
+        let values = params![repo, ledger, now() - DAY];
+        let is_aging: bool =
+            self.0.cache.read(|tx| Ok(tx.query_row(sql, values, |row| row.get(0))?))?;
+        if !is_aging {
+            return Ok(());
+        }
+        self.0.cache.write(|tx| {
+            let values = params![now(), repo, ledger];
+            tx.execute("UPDATE ledgers SET used = ? WHERE repo = ? AND ledger = ?", values)?;
+            let sql = "UPDATE notes SET used = ? WHERE repo = ? AND kind = 'pulled' AND key = ?";
+            tx.execute(sql, values)?;
+            Ok(())
         })
     }
 
@@ -117,14 +143,20 @@ impl Store {
             return Ok(());
         }
         self.0.cache.write(|tx| {
+            // An entry that is put under a new path leaves its old one.
+            for id in put.iter().map(|entry| &entry.finding.id).chain(remove) {
+                let sql = "DELETE FROM entries WHERE repo = ? AND ledger = ? AND id = ? RETURNING path";
+                let path: Option<String> =
+                    tx.query_row(sql, [repo, ledger, id], |row| row.get(0)).optional()?;
+                if let Some(path) = path {
+                    touch(tx, repo, &path)?;
+                }
+            }
             for entry in put {
                 let sql = "INSERT OR REPLACE INTO entries (repo, ledger, id, path, entry) VALUES (?, ?, ?, ?, ?)";
-                let Finding { id, path, .. } = &entry.finding;
+                let Finding { id, path, .. } = &*entry.finding;
                 tx.execute(sql, [repo, ledger, id, path.as_str(), &serde_json::to_string(entry)?])?;
-            }
-            for id in remove {
-                let sql = "DELETE FROM entries WHERE repo = ? AND ledger = ? AND id = ?";
-                tx.execute(sql, [repo, ledger, id])?;
+                touch(tx, repo, path.as_str())?;
             }
             Ok(())
         })
@@ -163,7 +195,7 @@ impl Store {
             let sql =
                 "INSERT OR REPLACE INTO latest (repo, ledger, path, keys) VALUES (?, ?, ?, ?)";
             tx.execute(sql, [repo, ledger, path.as_str(), &keys])?;
-            Ok(())
+            touch(tx, repo, path.as_str())
         })
     }
 

@@ -10,9 +10,11 @@ mod leases;
 mod ledger;
 mod notes;
 mod preferences;
+mod records;
 mod results;
 mod schema;
 mod spend;
+mod touched;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -22,17 +24,18 @@ use rusqlite::{OptionalExtension, Transaction, params};
 
 pub use chunks::{ChunkRef, Chunks, IndexCounts, IndexedFile};
 use database::Database;
-pub use dismissals::Dismissal;
+pub use dismissals::{Dismissal, Occurrence};
 pub use jobs::Job;
 pub use ledger::{Entry, SeenIn};
 pub use notes::Note;
-pub use results::{Read, Recheck, UnitResult};
+pub use results::{Dependency, Recheck, UnitResult};
 pub use spend::{Payer, RunningRequest, Standing};
+pub use touched::WriteCursor;
 
 #[derive(Clone)]
-pub struct Store(Arc<Files>);
+pub struct Store(Arc<Databases>);
 
-struct Files {
+struct Databases {
     /// `None` for a store in memory.
     dir: Option<PathBuf>,
     decisions: Database,
@@ -41,7 +44,10 @@ struct Files {
 
 /// Differs whenever a result or a decision of one repository has changed, in any process.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Revision(i64, i64);
+pub struct StoreRevision {
+    pub decisions: i64,
+    pub cache: i64,
+}
 
 impl Store {
     /// A damaged file is set aside with a warning. One from a newer release is refused, untouched.
@@ -52,7 +58,7 @@ impl Store {
                 "cannot create the state folder {dir}. Point SIDELONG_STATE_DIR at a writable one"
             )
         })?;
-        Ok(Self(Arc::new(Files {
+        Ok(Self(Arc::new(Databases {
             dir: Some(dir.to_owned()),
             decisions: Database::open(dir, &schema::DECISIONS)?,
             cache: Database::open(dir, &schema::CACHE)?,
@@ -61,7 +67,7 @@ impl Store {
 
     /// Lets checks run when the real store cannot be opened.
     pub fn in_memory() -> Self {
-        Self(Arc::new(Files {
+        Self(Arc::new(Databases {
             dir: None,
             decisions: Database::in_memory(&schema::DECISIONS),
             cache: Database::in_memory(&schema::CACHE),
@@ -78,12 +84,15 @@ impl Store {
         [&self.0.decisions, &self.0.cache].into_iter().flat_map(Database::take_warnings).collect()
     }
 
-    pub fn revision(&self, repo: &str) -> Result<Revision> {
+    pub fn revision(&self, repo: &str) -> Result<StoreRevision> {
         let read = |tx: &Transaction| {
             let sql = "SELECT revision FROM revisions WHERE repo = ?";
             Ok(tx.prepare_cached(sql)?.query_row([repo], |row| row.get(0)).optional()?.unwrap_or(0))
         };
-        Ok(Revision(self.0.decisions.read(read)?, self.0.cache.read(read)?))
+        Ok(StoreRevision {
+            decisions: self.0.decisions.read(read)?,
+            cache: self.0.cache.read(read)?,
+        })
     }
 
     /// One write transaction on the decisions file. It runs again if the file had to be replaced.

@@ -6,9 +6,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Store, bump_revision, now};
+use crate::text::secrets::{Maskable, Masked};
 
 /// A type that is kept as JSON under a key.
-pub trait Note: Serialize + DeserializeOwned {
+pub trait Note: Maskable + Serialize + DeserializeOwned {
     const KIND: &'static str;
     /// Whether other processes must look again when one is written.
     const IS_SHOWN: bool = false;
@@ -26,7 +27,7 @@ impl Store {
         Ok(text.and_then(|text| serde_json::from_str(&text).ok()))
     }
 
-    pub fn put_note<T: Note>(&self, repo: &str, key: &str, note: &T) -> Result<()> {
+    pub fn put_note<T: Note>(&self, repo: &str, key: &str, note: &Masked<T>) -> Result<()> {
         let text = serde_json::to_string(note)?;
         self.0.cache.write(|tx| {
             let sql = "INSERT OR REPLACE INTO notes VALUES (?, ?, ?, ?, ?)";

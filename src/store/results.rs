@@ -4,37 +4,54 @@ use anyhow::Result;
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
+use super::records::ResultRecord;
+use super::touched::touch;
 use super::{Store, bump_revision, now};
 use crate::finding::Finding;
+use crate::text::secrets::Masked;
 use crate::text::{Digest, RepoPath};
 
-const DAY: i64 = 24 * 60 * 60;
+pub(super) const DAY: i64 = 24 * 60 * 60;
 
-/// Holds no source but masked quotes.
+/// What a review said of one unit.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "ResultRecord", into = "ResultRecord")]
 pub struct UnitResult {
     pub key: Digest,
+    /// Its key ignored the unit's setting, so it is shown but is never grounds to approve.
+    pub has_old_key: bool,
     pub path: RepoPath,
-    pub name: String,
+    pub name: Masked,
     /// The model, prompts and rules that made it.
     pub profile: Digest,
-    /// A hash of each reviewed line, to tell later which lines are newly edited.
+    pub setting: Digest,
+    /// A hash of each reviewed line without its white space, to know the code again after an edit.
     pub lines: Vec<u32>,
-    pub findings: Vec<Finding>,
-    pub reads: Vec<Read>,
+    /// The same with its spacing and depth, to tell which lines that edit touched.
+    pub exact_lines: Vec<u32>,
+    pub findings: Vec<Masked<Finding>>,
+    /// The review has ended and its verification has not.
+    pub awaits_verdicts: bool,
+    pub dependencies: Vec<Dependency>,
+    /// The keys that its unit had before suggested fixes were applied to it.
+    pub replaces: Vec<Digest>,
     pub rechecks: Vec<Recheck>,
     /// Of the whole request that it was part of.
-    pub summary: String,
+    pub summary: Masked,
     /// The review that paid for it, and its share of that review's tokens.
     pub review: String,
     pub tokens: u64,
 }
 
-/// Another changed symbol that the reviewer looked at.
+/// Another unit of the change on which a result rests.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Read {
+pub struct Dependency {
     pub path: RepoPath,
     pub key: Digest,
+    /// `None` if the reviewer read it, so that any edit there outdates the result. Otherwise only
+    /// taking that change back does, and these hashes tell: of its name, then of words it changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub marks: Option<Vec<u32>>,
 }
 
 /// The verdict on a finding once some of its evidence was gone.
@@ -46,7 +63,7 @@ pub struct Recheck {
     /// The changed code that then stood in its place.
     pub replaced_by: Digest,
     /// Why the finding no longer holds.
-    pub cleared: Option<String>,
+    pub cleared: Option<Masked>,
 }
 
 impl Store {
@@ -63,6 +80,25 @@ impl Store {
             }
             Ok(rows)
         })?;
+        Ok(self.read_rows(&rows))
+    }
+
+    /// One file's results whose keys are of the first release, oldest first.
+    pub fn results_with_old_keys(&self, repo: &str, path: &RepoPath) -> Result<Vec<UnitResult>> {
+        let rows: Vec<(i64, i64, String)> = self.0.cache.read(|tx| {
+            let sql = "SELECT rowid, used, result FROM results INDEXED BY results_with_old_keys
+                       WHERE repo = ? AND path = ? AND version = 1 ORDER BY rowid";
+            let mut statement = tx.prepare_cached(sql)?;
+            let rows = statement.query_map([repo, path.as_str()], |row| row.try_into())?;
+            Ok(rows.collect::<Result<_, _>>()?)
+        })?;
+        let mut results = self.read_rows(&rows);
+        results.retain(|result| result.has_old_key);
+        Ok(results)
+    }
+
+    /// Takes rows of id, time of last use and record, and puts off their expiry.
+    fn read_rows(&self, rows: &[(i64, i64, String)]) -> Vec<UnitResult> {
         let aging: Vec<i64> =
             rows.iter().filter(|row| row.1 < now() - DAY).map(|row| row.0).collect();
         if !aging.is_empty() {
@@ -75,17 +111,20 @@ impl Store {
             });
         }
         // A row that cannot be read is only a review to do again.
-        Ok(rows.iter().filter_map(|row| serde_json::from_str(&row.2).ok()).collect())
+        rows.iter().filter_map(|row| serde_json::from_str(&row.2).ok()).collect()
     }
 
     pub fn put_results(&self, repo: &str, results: &[UnitResult]) -> Result<()> {
         self.0.cache.write(|tx| {
             for result in results {
-                let sql = "INSERT OR REPLACE INTO results (repo, key, path, profile, result, used)
-                           VALUES (?, ?, ?, ?, ?, ?)";
+                let sql = "INSERT OR REPLACE INTO results
+                           (repo, key, path, profile, result, used, version)
+                           VALUES (?, ?, ?, ?, ?, ?, ?)";
                 let [key, profile] = [result.key, result.profile].map(String::from);
                 let json = serde_json::to_string(result)?;
-                tx.execute(sql, params![repo, key, result.path.as_str(), profile, json, now()])?;
+                let path = result.path.as_str();
+                tx.execute(sql, params![repo, key, path, profile, json, now(), result.version()])?;
+                touch(tx, repo, path)?;
             }
             bump_revision(tx, repo)
         })

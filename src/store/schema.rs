@@ -28,7 +28,7 @@ pub const DECISIONS: Schema = Schema {
 
 pub const CACHE: Schema = Schema {
     file: "cache.db",
-    migrations: &[CACHE_V1, CACHE_V2],
+    migrations: &[CACHE_V1, CACHE_V2, CACHE_V3],
     synchronous: false,
     seed: |_, _| Ok(()),
     loss: "No dismissal is lost. Run `sidelong review` to review your changes again",
@@ -148,6 +148,18 @@ CREATE TABLE results (
 INSERT OR IGNORE INTO results
 SELECT repo, key, path, result ->> 'profile', result, used FROM old_results WHERE json_valid(result);
 DROP TABLE old_results;
+";
+
+// Results of version 1 have keys that no unit has any more, so they are found by their path.
+const CACHE_V3: &str = "
+ALTER TABLE results ADD COLUMN version INTEGER NOT NULL DEFAULT 1;
+CREATE INDEX results_with_old_keys ON results (repo, path) WHERE version = 1;
+CREATE TABLE IF NOT EXISTS touched (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    repo TEXT NOT NULL,
+    path TEXT NOT NULL,
+    UNIQUE (repo, path)
+);
 ";
 
 // `words` keeps no text, only what finds a chunk.

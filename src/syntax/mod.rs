@@ -6,6 +6,7 @@ mod declaration;
 mod indentation;
 mod language;
 mod parse;
+pub mod recent;
 mod regions;
 mod stand_ins;
 mod symbols;

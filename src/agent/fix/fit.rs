@@ -1,5 +1,6 @@
 //! Fits a replacement to its place: the file's indentation, and none of its neighbours twice.
 
+use crate::finding::indent_of;
 use crate::text::{Source, Span};
 
 const TAB: usize = 4;
@@ -10,23 +11,23 @@ const REACH: usize = 12;
 /// What to replace and with what, for a model that quoted `span` as `written`.
 /// `None` when the replacement is nothing but its neighbours.
 pub fn fitted(source: &Source, span: &Span, written: &str, text: &str) -> Option<(Span, String)> {
-    let site = Site::new(source, span, written);
+    let slot = Slot::new(source, span, written);
     let lines = lines_with_text(text);
     if lines.is_empty() {
-        return Some((site.deletion(), String::new()));
+        return Some((slot.deletion(), String::new()));
     }
-    if let Some(moved) = site.shifted(&lines) {
+    if let Some(moved) = slot.shifted(&lines) {
         return Some(moved);
     }
     // A closing bracket that equals the next line may be the replacement's own.
     let trims = [(true, true), (true, false), (false, true), (false, false)];
-    let candidates = trims.map(|(head, tail)| site.fit(&lines, head, tail));
-    let wanted = open_brackets(site.old);
+    let candidates = trims.map(|(head, tail)| slot.fit(&lines, head, tail));
+    let wanted = open_brackets(slot.old);
     let new = candidates.into_iter().min_by_key(|new| open_brackets(new).abs_diff(wanted))?;
     (!new.is_empty()).then(|| (span.clone(), new))
 }
 
-struct Site<'a> {
+struct Slot<'a> {
     source: &'a Source,
     span: Span,
     old: &'a str,
@@ -37,7 +38,7 @@ struct Site<'a> {
     indent: &'a str,
 }
 
-impl<'a> Site<'a> {
+impl<'a> Slot<'a> {
     fn new(source: &'a Source, span: &Span, written: &'a str) -> Self {
         let (line, before) = source.position(span.start);
         Self {
@@ -161,10 +162,6 @@ impl<'a> Site<'a> {
 /// Without blank lines at either end.
 fn lines_with_text(text: &str) -> Vec<&str> {
     text.trim_end().lines().skip_while(|line| line.trim().is_empty()).collect()
-}
-
-fn indent_of(line: &str) -> &str {
-    &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
 }
 
 fn width(line: &str) -> usize {

@@ -6,12 +6,13 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::anchor::{self, Hit};
+use super::anchor::{self, FoundQuote};
 use super::plain::unfenced;
 use super::reply::Proposal;
-use super::scene::Scene;
+use super::sent_text::SentText;
 use super::spelling::{Style, strip};
-use crate::finding::{Anchor, Edit};
+use crate::finding::Edit;
+use crate::syntax;
 use crate::text::is_hidden;
 use crate::text::{Span, secrets};
 
@@ -29,25 +30,25 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     .expect("a fixed pattern")
 });
 
-struct Change {
-    hit: Hit,
+struct Replacement {
+    hit: FoundQuote,
     span: Span,
     new: String,
 }
 
 /// The edits of `proposal` for a finding that quotes `quoted`: all of them, or `None`.
-pub fn checked(scene: &Scene, quoted: &Hit, proposal: &Proposal) -> Option<Vec<Edit>> {
-    let mut wanted: Vec<(Hit, &String)> =
+pub fn checked(sent: &SentText, quoted: &FoundQuote, proposal: &Proposal) -> Option<Vec<Edit>> {
+    let mut wanted: Vec<(FoundQuote, &String)> =
         proposal.replacement.iter().map(|text| (quoted.clone(), text)).collect();
     for (citation, text) in &proposal.edits {
         let named = &citation.path;
-        let path = if named.is_empty() { quoted.path.clone() } else { scene.resolve(named)? };
-        wanted.push((anchor::only(scene, &path, citation)?, text));
+        let path = if named.is_empty() { quoted.path.clone() } else { sent.resolve(named)? };
+        wanted.push((anchor::only(sent, &path, citation)?, text));
     }
-    let mut changes: Vec<Change> = Vec::new();
+    let mut changes: Vec<Replacement> = Vec::new();
     for (hit, text) in wanted {
-        let change = change(scene, hit, text)?;
-        let repeats = |other: &Change| {
+        let change = change(sent, hit, text)?;
+        let repeats = |other: &Replacement| {
             (&other.hit.path, &other.span, &other.new)
                 == (&change.hit.path, &change.span, &change.new)
         };
@@ -57,17 +58,12 @@ pub fn checked(scene: &Scene, quoted: &Hit, proposal: &Proposal) -> Option<Vec<E
         }
     }
     changes.sort_by_key(|change| (change.hit.path != quoted.path, change.hit.path.clone()));
-    let sound = changes
-        .chunk_by(|a, b| a.hit.path == b.hit.path)
-        .all(|of_file| still_parses(scene, of_file));
-    let edit = |Change { hit, span, new }| {
-        let old = Anchor::new(&hit.source, 0..hit.source.as_str().len(), &span);
-        Edit { path: hit.path, old, new }
-    };
+    let sound = changes.chunk_by(|a, b| a.hit.path == b.hit.path).all(still_parses);
+    let edit = |Replacement { hit, span, new }| Edit::new(&hit.path, &hit.source, &span, new);
     sound.then(|| changes.into_iter().map(edit).collect())
 }
 
-fn change(scene: &Scene, hit: Hit, text: &str) -> Option<Change> {
+fn change(sent: &SentText, hit: FoundQuote, text: &str) -> Option<Replacement> {
     let old = &hit.source.as_str()[hit.span.clone()];
     let text = unfenced(text).filter(|_| !old.starts_with("```")).unwrap_or(text);
     // Marks that came with the quote come with its replacement too. Our own gutter is never code.
@@ -76,20 +72,20 @@ fn change(scene: &Scene, hit: Hit, text: &str) -> Option<Change> {
     });
     let style = if has_gutter { Style::Gutter } else { hit.style };
     let text = strip(text, style).map_or_else(|| text.to_owned(), |spelling| spelling.new);
-    let text = scene.masks.unmask(&text);
+    let text = sent.masks.unmask(&text);
 
     let (span, new) = fit::fitted(&hit.source, &hit.span, &hit.written, &text)?;
     let unfinished = PLACEHOLDER.find_iter(&new).count() > PLACEHOLDER.find_iter(old).count();
     let smuggles = new.chars().any(|c| is_hidden(c) && !old.contains(c));
     let sound = hit.is_replaceable() && !unfinished && !smuggles && !secrets::has_mask(&new);
-    sound.then_some(Change { hit, span, new })
+    sound.then_some(Replacement { hit, span, new })
 }
 
 /// For the changes to one file. False also when they overlap.
-fn still_parses(scene: &Scene, changes: &[Change]) -> bool {
-    let Some(Change { hit, .. }) = changes.first() else { return true };
+fn still_parses(changes: &[Replacement]) -> bool {
+    let Some(Replacement { hit, .. }) = changes.first() else { return true };
     let edits: Vec<_> = changes.iter().map(|change| (change.span.clone(), &*change.new)).collect();
-    hit.source
-        .edited(&edits)
-        .is_some_and(|edited| !scene.outline(&hit.path, &hit.source).is_broken_by(&edited))
+    hit.source.edited(&edits).is_some_and(|edited| {
+        !syntax::recent::outline(&hit.path, &hit.source).is_broken_by(&edited)
+    })
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::files::Files;
 use super::front_matter::Document;
 use crate::agent::prompt::prompt;
-use crate::finding::{CHECKS_LENS, Severity};
+use crate::finding::{Origin, Severity};
 use crate::text::Globs;
 
 const FOLDER: &str = ".sidelong/lenses";
@@ -55,7 +55,7 @@ pub fn of_team(files: &Files) -> Result<BTreeMap<String, Lens>> {
 }
 
 fn read(name: &str, text: &str) -> Result<Lens> {
-    ensure!(name != CHECKS_LENS, "that name is kept for the built-in checks");
+    ensure!(name != Origin::Check.name(), "that name is kept for the built-in checks");
     ensure!(text.len() <= MAX_BYTES, "it is longer than {MAX_BYTES} bytes");
     let document = Document::read(text)?;
     ensure!(!document.body.is_empty(), "it says nothing");

@@ -61,6 +61,9 @@ pub struct Citation {
 pub struct Ruling {
     pub verdict: Verdict,
     pub reason: String,
+    /// The id of a dismissed finding that the claim only rewords.
+    #[serde(default)]
+    pub same_as: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -183,7 +186,8 @@ fn verdict(entry: &Value) -> Option<Ruling> {
         _ => return None,
     };
     let reason = text(entry, &["reason"]).unwrap_or("No reason was given.");
-    Some(Ruling { verdict, reason: one_line(reason, MAX_SENTENCES) })
+    let same_as = Some(word(entry, &["same_as"])).filter(|id| !id.is_empty());
+    Some(Ruling { verdict, reason: one_line(reason, MAX_SENTENCES), same_as })
 }
 
 fn severity(word: &str) -> Severity {

@@ -8,7 +8,7 @@ use super::mentions::Mentions;
 use super::parsed::says;
 use super::{Removed, rust};
 use crate::checks::blank;
-use crate::finding::{Anchor, Evidence, Finding, Severity, Side};
+use crate::finding::{Anchor, Evidence, Finding, Location, Severity};
 use crate::text::{RepoPath, Span};
 use crate::workspace::{Change, Snapshot};
 
@@ -114,8 +114,7 @@ fn on_old_text(
     // The span may have come from the store.
     change.old.as_str().get(span.clone())?;
     Some(Finding {
-        side: Side::Old,
-        anchor: Some(Anchor::new(&change.old, 0..change.old.as_str().len(), span)),
+        location: Location::Removed(Anchor::new(&change.old, 0..change.old.as_str().len(), span)),
         evidence: evidence.iter().map(|evidence| Evidence::clone(evidence)).collect(),
         ..blank(&change.path, Severity::High, "compatibility", title, detail.into())
     })

@@ -5,6 +5,7 @@
 
 mod formats;
 mod generic;
+mod masked;
 mod masks;
 mod private_key;
 mod recover;
@@ -12,6 +13,7 @@ mod recover;
 mod tests;
 
 use super::Span;
+pub use masked::{Maskable, Masked};
 pub use masks::{Masks, has_mask};
 
 /// The kind of each line of a private key.

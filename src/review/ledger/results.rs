@@ -1,0 +1,198 @@
+//! Reads and writes the results of one file's units.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::Ledger;
+use crate::review::inputs::{ChangedFile, Inputs, line_hashes};
+use crate::review::{UnitView, View};
+use crate::store::UnitResult;
+use crate::text::{Digest, RepoPath};
+use crate::workspace::ChangeKind;
+
+/// What the store has for one changed file.
+#[derive(Default)]
+pub struct FileRecords {
+    /// By the key of each unit that has one.
+    pub results: HashMap<Digest, Arc<UnitResult>>,
+    pub orphans: Vec<Arc<UnitResult>>,
+    /// The keys that those results replace.
+    pub replaced: HashSet<Digest>,
+    /// Its path at the base, and the paths at which its results were made.
+    pub former_paths: Vec<RepoPath>,
+    /// The keys of the results that it showed last, the newest first.
+    pub latest: Vec<Digest>,
+    /// Each key that was looked up, so that the next edit need not ask again.
+    looked_up: HashMap<Digest, Option<Arc<UnitResult>>>,
+    with_old_keys: Vec<Arc<UnitResult>>,
+}
+
+impl Ledger {
+    /// `known` was read for an earlier text of the file, and nothing of it was written since.
+    pub(super) fn read_file(
+        &self,
+        file: &ChangedFile,
+        inputs: &Inputs,
+        known: Option<&FileRecords>,
+        exists: &dyn Fn(&RepoPath) -> bool,
+    ) -> Result<FileRecords> {
+        let change = file.change();
+        let mut records = FileRecords::default();
+        match known {
+            Some(known) => {
+                records.former_paths = known.former_paths.clone();
+                records.latest = known.latest.clone();
+                records.with_old_keys = known.with_old_keys.clone();
+            }
+            None => {
+                if change.old_path != change.path {
+                    records.former_paths.push(change.old_path.clone());
+                }
+                for path in [&change.path].into_iter().chain(&records.former_paths) {
+                    if inputs.terms.has_history {
+                        records.latest.extend(self.store.latest(&self.repo, &self.name, path)?);
+                    }
+                    let old = self.store.results_with_old_keys(&self.repo, path)?.into_iter();
+                    records
+                        .with_old_keys
+                        .extend(old.map(|result| Arc::new(self.moved(result, &change.path))));
+                }
+            }
+        }
+
+        let units = || file.analysis.units.iter().map(|unit| &unit.unit);
+        let keys = units().map(|unit| unit.key).chain(file.branch_keys.values().copied());
+        self.look_up(file, keys.collect(), known, &mut records, exists)?;
+        for unit in units() {
+            let under = |key: &Digest| records.looked_up.get(key)?.as_ref();
+            let with_old_key = || {
+                let named = |result: &&Arc<UnitResult>| *result.name == unit.name;
+                let mut namesakes = records.with_old_keys.iter().rev().filter(named).peekable();
+                let lines = namesakes.peek().map(|_| line_hashes(unit))?;
+                namesakes.find(|result| result.lines == lines)
+            };
+            let of_branch = || under(file.branch_keys.get(&unit.key)?);
+            if let Some(result) = under(&unit.key).or_else(of_branch).or_else(with_old_key) {
+                records.replaced.extend(&result.replaces);
+                records.results.insert(unit.key, result.clone());
+            }
+        }
+
+        if units().any(|unit| !records.results.contains_key(&unit.key)) {
+            let shown: HashSet<Digest> =
+                records.results.values().map(|result| result.key).collect();
+            let mut keys = records.latest.clone();
+            keys.retain(|key| !shown.contains(key));
+            self.look_up(file, keys.clone(), known, &mut records, exists)?;
+            records.orphans =
+                keys.iter().filter_map(|key| records.looked_up.get(key)?.clone()).collect();
+        }
+        Ok(records)
+    }
+
+    fn look_up(
+        &self,
+        file: &ChangedFile,
+        mut keys: Vec<Digest>,
+        known: Option<&FileRecords>,
+        records: &mut FileRecords,
+        exists: &dyn Fn(&RepoPath) -> bool,
+    ) -> Result<()> {
+        keys.retain(|key| {
+            let result = known.and_then(|known| known.looked_up.get(key));
+            records.looked_up.insert(*key, result.cloned().flatten());
+            result.is_none()
+        });
+        for result in self.best_results(file, &keys, exists)? {
+            if result.path != *file.path() && !records.former_paths.contains(&result.path) {
+                records.former_paths.push(result.path.clone());
+            }
+            records.looked_up.insert(result.key, Some(Arc::new(self.moved(result, file.path()))));
+        }
+        Ok(())
+    }
+
+    /// The file's result for each key that has one, also from before a rename. Of several, that of
+    /// today's profile counts, or else the newest.
+    fn best_results(
+        &self,
+        file: &ChangedFile,
+        keys: &[Digest],
+        exists: &dyn Fn(&RepoPath) -> bool,
+    ) -> Result<Vec<UnitResult>> {
+        if keys.is_empty() {
+            return Ok(Vec::new());
+        }
+        let change = file.change();
+        let mut stored = self.store.results(&self.repo, keys)?;
+        stored.retain(|result| {
+            result.path == change.path
+                || result.path == change.old_path
+                || change.kind != ChangeKind::Modified && !exists(&result.path)
+        });
+        let profile = file.brief.as_ref().map(|brief| brief.profile);
+        stored.sort_by_key(|result| {
+            (!result.has_old_key, Some(result.profile) == profile, result.path == change.path)
+        });
+        let best: HashMap<_, _> = stored.into_iter().map(|result| (result.key, result)).collect();
+        Ok(best.into_values().collect())
+    }
+
+    /// What the store has for these keys at this moment, which another process may have changed.
+    pub(in crate::review) fn results_now(
+        &self,
+        file: &ChangedFile,
+        keys: &[Digest],
+    ) -> Result<HashMap<Digest, UnitResult>> {
+        let results = self.best_results(file, keys, &|_| true)?.into_iter();
+        Ok(results.map(|result| (result.key, self.moved(result, file.path()))).collect())
+    }
+
+    /// `result` as if its file had always been at `path`.
+    fn moved(&self, mut result: UnitResult, path: &RepoPath) -> UnitResult {
+        let old = std::mem::replace(&mut result.path, path.clone());
+        if old != *path {
+            for finding in &mut result.findings {
+                *finding = finding.changed(&self.masks, |moved| moved.follow_rename(&old, path));
+            }
+            for dependency in result.dependencies.iter_mut().filter(|other| other.path == old) {
+                dependency.path = path.clone();
+            }
+        }
+        result
+    }
+
+    pub(in crate::review) fn put_results(&self, results: &[UnitResult]) -> Result<()> {
+        if results.is_empty() { Ok(()) } else { self.store.put_results(&self.repo, results) }
+    }
+
+    /// Stores the results of a review of `units`, in place of those that stood in for them.
+    pub(in crate::review) fn put_review(
+        &self,
+        view: &View,
+        units: &[&UnitView],
+        results: &[UnitResult],
+    ) -> Result<()> {
+        // First, so that no view finds the old results gone and the new ones missing.
+        self.put_results(results)?;
+        if !view.inputs.terms.has_history {
+            return Ok(());
+        }
+        for of_file in units.chunk_by(|a, b| a.unit.path == b.unit.path) {
+            let path = &of_file[0].unit.path;
+            let keys: Vec<_> = of_file.iter().map(|view| view.unit.key).collect();
+            // An earlier result stays for as long as another part of its code awaits review.
+            let siblings = view.file(path).into_iter().flat_map(|file| &file.units);
+            let waiting = siblings
+                .filter(|other| !other.earlier.is_empty() && !keys.contains(&other.unit.key));
+            let needed: HashSet<_> =
+                waiting.flat_map(|other| &other.earlier).map(|result| result.key).collect();
+            let stood_in = of_file.iter().flat_map(|view| view.results()).map(|result| result.key);
+            let spent: Vec<_> = stood_in.filter(|key| !needed.contains(key)).collect();
+            self.store.change_latest(&self.repo, &self.name, path, &keys, &spent)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,180 @@
+//! Which other units of the change a result rests on.
+//!
+//! If the reviewer read a unit that this one names, any edit there outdates the result. Other
+//! related units were only changed beside it, and get their own review when they are edited. But
+//! taking one of those changes back leaves nothing to review, and code that no model has seen.
+
+use std::collections::{BTreeMap, HashMap};
+
+use crate::finding::UnitKind;
+use crate::review::inputs::AnalysedUnit;
+use crate::review::inputs::words::word_hash;
+use crate::review::{UnitView, View};
+use crate::store::Dependency;
+use crate::syntax::Language;
+use crate::text::{Lines, RepoPath};
+
+/// A name that more changed units than this share, such as `new`, says nothing by itself.
+const COMMON: usize = 3;
+/// Of each kind of relation, for one unit.
+const MOST: usize = 12;
+const CONSTRUCTORS: [&str; 5] = ["__init__", "constructor", "initialize", "__construct", "new"];
+
+/// The index of a file in the inputs, and of a unit in that file.
+type At = (usize, usize);
+
+/// The units of the whole change, by the names that tie them together. Made once for many windows.
+pub struct Neighbours {
+    /// By the name that other code calls them by.
+    by_name: HashMap<u32, Vec<At>>,
+    /// By each of those names: the units that use it.
+    users: HashMap<u32, Vec<At>>,
+    /// Code outside any function, by each name that it alters.
+    top_level: HashMap<u32, Vec<At>>,
+    /// The blocks of each large function or type, by its file and name.
+    parts: HashMap<(usize, u32), Vec<At>>,
+    /// Each changed function or type once, in order.
+    pub names: Vec<String>,
+}
+
+impl Neighbours {
+    pub fn of(view: &View) -> Self {
+        let (by_name, users, top_level, parts, names) = Default::default();
+        let mut all = Self { by_name, users, top_level, parts, names };
+        for (at, analysed) in code_units(view) {
+            let unit = &analysed.unit;
+            if unit.name.is_empty() {
+                // Paragraphs of prose share words without meaning anything by it.
+                if Language::detect(&unit.path, &unit.new).is_some() {
+                    for word in &analysed.words().altered {
+                        all.top_level.entry(*word).or_default().push(at);
+                    }
+                }
+                continue;
+            }
+            if all.names.last() != Some(&unit.name) {
+                all.names.push(unit.name.clone());
+            }
+            all.by_name.entry(called_by(&unit.name)).or_default().push(at);
+            if unit.kind == UnitKind::Block {
+                all.parts.entry((at.0, word_hash(&unit.name))).or_default().push(at);
+            }
+        }
+        for (at, analysed) in code_units(view) {
+            for word in analysed.words().used.iter().filter(|word| all.by_name.contains_key(word)) {
+                all.users.entry(*word).or_default().push(at);
+            }
+        }
+        all
+    }
+
+    /// The changed functions and types that a unit names.
+    pub fn named_by<'a>(&self, view: &'a View, unit: &UnitView) -> Vec<&'a str> {
+        let Some((_, analysed)) = position(view, unit) else { return Vec::new() };
+        let named = analysed.words().used.iter().filter_map(|word| self.by_name.get(word)?.first());
+        named.map(|at| unit_at(view, *at).unit.name.as_str()).collect()
+    }
+
+    /// `shown` are the lines that the reviewer had in its window or from a tool.
+    pub fn dependencies(
+        &self,
+        view: &View,
+        unit: &UnitView,
+        shown: &[(RepoPath, Lines)],
+    ) -> Vec<Dependency> {
+        let Some((own_at, own)) = position(view, unit) else { return Vec::new() };
+        let was_shown = |at: &At| {
+            let other = &unit_at(view, *at).unit;
+            shown.iter().any(|(path, lines)| {
+                *path == other.path
+                    && (*lines == other.new_lines || lines.overlaps(other.new_lines))
+            })
+        };
+        let is_near = |at: &At| at.0 == own_at.0 || was_shown(at);
+        let is_other =
+            |at: &&At| unit_at(view, **at).unit.name != own.unit.name || at.0 != own_at.0;
+        // For each related unit: `None` if it was read, or else the words that it must go on altering.
+        let mut related = BTreeMap::<At, Option<Vec<u32>>>::new();
+
+        for word in &own.words().used {
+            let named = self.by_name.get(word).map_or(&[][..], Vec::as_slice);
+            let meant =
+                named.iter().filter(is_other).filter(|at| named.len() <= COMMON || is_near(at));
+            for at in meant.take(MOST) {
+                related.insert(*at, if was_shown(at) { None } else { Some(Vec::new()) });
+            }
+            let blocks = self.top_level.get(word).map_or(&[][..], Vec::as_slice);
+            let sets_it = |at: &&At| {
+                at.0 == own_at.0
+                    || unit_at(view, **at).words().assigned.contains(word) && was_shown(at)
+            };
+            for at in blocks.iter().filter(|at| **at != own_at).filter(sets_it).take(COMMON) {
+                related.entry(*at).or_insert(Some(Vec::new())).get_or_insert_default().push(*word);
+            }
+        }
+
+        // A caller that is put back as it was may no longer fit what this unit has become.
+        if !own.unit.name.is_empty() && !own.unit.old_lines.is_empty() {
+            let name = called_by(&own.unit.name);
+            let is_common = self.by_name.get(&name).is_some_and(|named| named.len() > COMMON);
+            let users = self.users.get(&name).into_iter().flatten().filter(is_other);
+            let callers = users.filter(|at| !unit_at(view, **at).unit.old_lines.is_empty());
+            for at in callers.filter(|at| !is_common || is_near(at)).take(MOST) {
+                related.entry(*at).or_insert_with(|| Some(signature(unit_at(view, *at))));
+            }
+        }
+
+        // The other changed blocks of one function, the nearest first.
+        let parts =
+            self.parts.get(&(own_at.0, word_hash(&own.unit.name))).map_or(&[][..], Vec::as_slice);
+        let first = parts.partition_point(|at| *at < own_at).saturating_sub(MOST / 2);
+        for at in parts[first..].iter().filter(|at| **at != own_at).take(MOST) {
+            related.entry(*at).or_insert_with(|| Some(signature(unit_at(view, *at))));
+        }
+
+        let dependency = |(at, words): (At, Option<Vec<u32>>)| {
+            let other = &unit_at(view, at).unit;
+            let marks = words.map(|words| [vec![word_hash(&other.name)], words].concat());
+            Dependency { path: other.path.clone(), key: other.key, marks }
+        };
+        related.into_iter().map(dependency).collect()
+    }
+}
+
+/// A function is known by its name. A block shares that with others, and needs a word as well.
+fn signature(analysed: &AnalysedUnit) -> Vec<u32> {
+    if analysed.unit.kind != UnitKind::Block {
+        return Vec::new();
+    }
+    // One that alters no name is known by its key alone, since no unit alters the empty word.
+    vec![analysed.words().altered.first().copied().unwrap_or_else(|| word_hash(""))]
+}
+
+/// `mean` for `Stats.mean`, and `Stats` for its constructor.
+fn called_by(name: &str) -> u32 {
+    let mut parts = name.rsplit('.');
+    let last = parts.next().unwrap_or(name);
+    word_hash(parts.next().filter(|_| CONSTRUCTORS.contains(&last)).unwrap_or(last))
+}
+
+fn code_units(view: &View) -> impl Iterator<Item = (At, &AnalysedUnit)> {
+    let files = view.inputs.files.iter().enumerate();
+    let is_sent = |(_, file): &(usize, &std::sync::Arc<crate::review::inputs::ChangedFile>)| {
+        !crate::workspace::Scope::holds_credentials(file.path())
+    };
+    let units = files.filter(is_sent).flat_map(|(file, input)| {
+        input.analysis.units.iter().enumerate().map(move |(index, unit)| ((file, index), unit))
+    });
+    units.filter(|(_, unit)| unit.changes_code())
+}
+
+fn unit_at(view: &View, (file, index): At) -> &AnalysedUnit {
+    &view.inputs.files[file].analysis.units[index]
+}
+
+fn position<'a>(view: &'a View, unit: &UnitView) -> Option<(At, &'a AnalysedUnit)> {
+    let files = &view.inputs.files;
+    let file = files.binary_search_by(|file| file.path().cmp(&unit.unit.path)).ok()?;
+    let at = (file, files[file].analysis.index_of(unit.unit.key)?);
+    Some((at, unit_at(view, at)))
+}
