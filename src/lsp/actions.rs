@@ -220,6 +220,11 @@ impl Server {
         let (mut changes, mut closed) = (HashMap::<Url, Vec<TextEdit>>::new(), Vec::new());
         for edit in placed.fix.candidates() {
             let (spot, uri) = (&edit.spot, self.uri_of(repo, &edit.spot.path)?);
+            // The editor reads bytes that are not UTF-8 its own way, so our columns may not be its.
+            if encoding::is_lossy(spot.source.lines(spot.lines())) || encoding::is_lossy(&edit.new)
+            {
+                return None;
+            }
             let ending = self.document_at(repo, &spot.path).map(|document| document.line_ending());
             if ending.is_none() {
                 closed.push((uri.clone(), spot.source.clone()));

@@ -39,10 +39,10 @@ fn a_cache_of_the_first_format_keeps_its_results() {
 
 /// `stats.py` was reviewed as clean. The review of its new caller will report `division` in it.
 fn with_a_later_caller() -> (ScriptedModel, Sandbox) {
-    let model = ScriptedModel::start(|seen| match seen.prompt.contains("mean([])") {
-        _ if seen.is_verification() => Reply::keep(1),
-        true => Reply::findings([division()]),
-        false => Reply::clean(),
+    let model = ScriptedModel::start(|seen| match seen.index {
+        1 => Reply::findings([division()]),
+        2 => Reply::keep(1),
+        _ => Reply::clean(),
     });
     let sandbox = flawed_stats(&model);
     sandbox.run(&["review"]).exits(0);
@@ -61,7 +61,8 @@ fn a_quote_in_a_unit_that_was_reviewed_before_has_its_place_and_goes_with_it() {
     assert_eq!(states(&sandbox.review_json(&[])), ["dismissed"]);
     sandbox.run(&["restore"]).exits(0);
     sandbox.write("stats.py", SAFE);
-    assert_eq!((states(&sandbox.review_json(&[])), model.count()), (vec![], 3));
+    // The caller is reviewed again, since the function that it calls has changed.
+    assert_eq!((states(&sandbox.review_json(&[])), model.count()), (vec![], 4));
 }
 
 #[test]

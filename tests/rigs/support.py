@@ -161,6 +161,7 @@ class Sandbox:
             timeout=timeout,
             check=False,
         )
+        assert "panicked at" not in done.stderr, done.stderr
         assert status in (None, done.returncode), f"{words}: {done.stdout}\n{done.stderr}"
         return done
 

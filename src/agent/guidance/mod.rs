@@ -61,6 +61,12 @@ impl Brief {
     pub fn has_lens(&self, name: &str) -> bool {
         self.lenses.iter().any(|lens| lens.name == name)
     }
+
+    #[cfg(test)]
+    pub fn with_lens(name: &str, profile: Digest) -> Self {
+        let lenses = vec![Arc::new(Lens { name: name.into(), ..Lens::default() })];
+        Self { style: "".into(), lenses, rules: Vec::new(), skills: Arc::default(), profile }
+    }
 }
 
 impl Guidance {

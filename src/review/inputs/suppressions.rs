@@ -126,6 +126,7 @@ pub fn change(
         tables.push(table);
     }
     if removed > 0 || add.is_some() {
+        ensure!(!encoding::is_lossy(&raw), "{FILE} is not UTF-8. Save it as UTF-8, and try again");
         let text = document.to_string().replace('\n', encoding::line_ending(&raw));
         if text.trim().is_empty() {
             std::fs::remove_file(file).with_context(|| format!("cannot remove {FILE}"))?;

@@ -19,6 +19,8 @@ use futures::stream::FuturesUnordered;
 pub use rebuttal::{reply, weigh};
 pub use replay::replay;
 pub use runner::Runner;
+#[cfg(test)]
+pub(super) use {assignment::items, dependencies::Neighbours, results::Answered};
 
 use super::{Changeset, Review, Tally, UnitId};
 use crate::finding::FailureKind;

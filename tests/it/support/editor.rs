@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdin, Command, Stdio};
 use std::sync::mpsc::{Receiver, channel};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use lsp_types::Url;
@@ -17,6 +18,9 @@ pub struct Editor {
     pub child: Child,
     pub input: Option<ChildStdin>,
     messages: Receiver<Value>,
+    /// What the server has written to its standard error.
+    errors: Arc<Mutex<String>>,
+    error_reader: std::thread::JoinHandle<()>,
     root: std::path::PathBuf,
     encoding: &'static str,
     next_id: i64,
@@ -54,7 +58,7 @@ impl Editor {
             .arg("lsp")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            .stderr(Stdio::inherit())
+            .stderr(Stdio::piped())
             .spawn()
             .unwrap();
         let (sender, messages) = channel();
@@ -62,12 +66,22 @@ impl Editor {
         std::thread::spawn(move || {
             while read_frame(&mut output).is_some_and(|it| sender.send(it).is_ok()) {}
         });
+        let (errors, stderr) = (Arc::<Mutex<String>>::default(), child.stderr.take().unwrap());
+        let written = errors.clone();
+        let error_reader = std::thread::spawn(move || {
+            for line in BufReader::new(stderr).lines().map_while(Result::ok) {
+                eprintln!("{line}");
+                *written.lock().unwrap() += &format!("{line}\n");
+            }
+        });
         let (texts, versions, published, log, status, settings) = Default::default();
         let (input, encoding) = (child.stdin.take(), "utf-16");
         Self {
             child,
             input,
             messages,
+            errors,
+            error_reader,
             root,
             encoding,
             next_id: 0,
@@ -309,6 +323,14 @@ impl Drop for Editor {
     fn drop(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();
+        // A program that the server started may hold the pipe open, so the wait is short.
+        let deadline = Instant::now() + Duration::from_secs(1);
+        while !self.error_reader.is_finished() && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        if !std::thread::panicking() {
+            super::assert_no_panic(&self.errors.lock().unwrap());
+        }
     }
 }
 

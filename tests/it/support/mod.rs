@@ -64,6 +64,11 @@ pub fn token() -> String {
     ["ghp", "_", "q7Zr4LmN8vKp2WxY5tBc9", "HdJ3sFg6AeU1oRi"].concat()
 }
 
+/// The product survives a panic, so only its output tells of one.
+pub fn assert_no_panic(stderr: &str) {
+    assert!(!stderr.contains("panicked at"), "sidelong panicked:\n{stderr}");
+}
+
 #[track_caller]
 pub fn until<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
     let deadline = Instant::now() + Duration::from_secs(60);

@@ -223,6 +223,7 @@ impl Run {
 
 impl From<std::process::Output> for Run {
     fn from(output: std::process::Output) -> Self {
+        super::assert_no_panic(&String::from_utf8_lossy(&output.stderr));
         Self {
             status: output.status.code().unwrap_or(-1),
             stdout: String::from_utf8_lossy(&output.stdout).into_owned(),

@@ -1,0 +1,101 @@
+//! A stored result counts only for as long as what its reviewer saw still stands.
+
+use super::world::World;
+use crate::review::Coverage;
+
+const NOTHING: [&str; 0] = [];
+const CALLEE: &str = "def g(a):\n    return a + 1\n";
+const CALLER: &str = "def f(x):\n    return g(x)\n";
+const OTHER: &str = "def other(y):\n    return y * 2\n";
+
+/// `g` has gained a parameter and its caller passes it. All of it is reviewed.
+fn with_a_new_parameter(files: &[(&str, &str)], callee: &str, caller: &str) -> World {
+    let mut world = World::with_base(files);
+    world.replace(callee, CALLEE, "def g(a, b):\n    return a + b\n");
+    world.replace(caller, "g(x)", "g(x, 2)");
+    world.review();
+    assert_eq!(world.unreviewed(), NOTHING);
+    world
+}
+
+fn in_two_files() -> World {
+    with_a_new_parameter(&[("a.py", CALLEE), ("b.py", CALLER), ("c.py", OTHER)], "a.py", "b.py")
+}
+
+#[test]
+fn reverting_a_function_makes_its_caller_stale() {
+    let mut world = in_two_files();
+    world.revert("a.py");
+    assert_eq!(world.view().units().map(|own| own.coverage).collect::<Vec<_>>(), [Coverage::Stale]);
+    assert_eq!(world.review(), ["f"]);
+    assert_eq!(world.unreviewed(), NOTHING);
+}
+
+#[test]
+fn reverting_a_caller_makes_the_function_stale() {
+    let mut world = in_two_files();
+    world.revert("b.py");
+    assert_eq!(world.unreviewed(), ["g"]);
+}
+
+#[test]
+fn it_is_the_same_within_one_file() {
+    let text = format!("{CALLEE}\n\n{CALLER}");
+    let mut world = with_a_new_parameter(&[("a.py", &text)], "a.py", "a.py");
+    world.replace("a.py", "def g(a, b):\n    return a + b\n", CALLEE);
+    assert_eq!(world.unreviewed(), ["f"]);
+}
+
+#[test]
+fn undoing_the_revert_costs_nothing() {
+    let mut world = in_two_files();
+    let reviewed = world.text("a.py");
+    world.revert("a.py");
+    assert_eq!(world.unreviewed(), ["f"]);
+    world.write("a.py", &reviewed);
+    assert_eq!(world.unreviewed(), NOTHING);
+}
+
+#[test]
+fn an_unrelated_edit_or_a_reformatted_callee_outdates_nothing() {
+    let mut world = in_two_files();
+    world.replace("c.py", "y * 2", "y * 3");
+    assert_eq!(world.review(), ["other"]);
+    world.revert("c.py");
+    world.replace("a.py", "def g(a, b):", "def g(\n    a,\n    b,\n):");
+    assert_eq!(world.unreviewed(), NOTHING);
+}
+
+#[test]
+fn deleting_a_new_helper_makes_its_user_stale() {
+    let mut world = World::with_base(&[("b.py", CALLER)]);
+    world.write("helper.py", "def clamp(value):\n    return max(value, 0)\n");
+    world.replace("b.py", "g(x)", "g(clamp(x))");
+    world.review();
+    world.revert("helper.py");
+    assert_eq!(world.unreviewed(), ["f"]);
+}
+
+#[test]
+fn taking_back_an_import_or_a_constant_makes_its_user_stale() {
+    for (top, call) in [("import math", "math.floor(x)"), ("LIMIT = 10", "min(x, LIMIT)")] {
+        let mut world = World::with_base(&[("b.py", &format!("import os\n\n\n{CALLER}"))]);
+        world.replace("b.py", "import os\n", &format!("import os\n{top}\n"));
+        world.replace("b.py", "g(x)", call);
+        world.review();
+        world.replace("b.py", &format!("{top}\n"), "");
+        assert_eq!(world.unreviewed(), ["f"], "{top}");
+    }
+}
+
+#[test]
+fn taking_back_a_field_makes_the_method_that_reads_it_stale() {
+    let base = "struct Cart {\n    items: Vec<u32>,\n}\n\n\
+                fn total(cart: &Cart) -> u32 {\n    cart.items.iter().sum()\n}\n";
+    let mut world = World::with_base(&[("cart.rs", base)]);
+    world.replace("cart.rs", "Vec<u32>,\n", "Vec<u32>,\n    fee: u32,\n");
+    world.replace("cart.rs", "sum()", "sum::<u32>() + cart.fee");
+    world.review();
+    world.replace("cart.rs", "    fee: u32,\n", "");
+    assert_eq!(world.unreviewed(), ["total"]);
+}
