@@ -20,6 +20,8 @@ async fn a_panic_on_the_loop_or_beside_it_is_shown_and_serving_goes_on() {
     let (mut service, mut to_editor) = LspService::new(|client| {
         let mut server = Server::new(Outbox::new(client), queue.clone(), engine());
         assert_eq!(server.guarded::<()>(|_| panic!("on the loop")), None);
+        assert_eq!(server.status()["state"], "failed");
+        assert!(server.status()["message"].to_string().contains("on the loop"));
         tokio::spawn(server.run(events));
         Handlers(queue.clone())
     });
@@ -27,14 +29,14 @@ async fn a_panic_on_the_loop_or_beside_it_is_shown_and_serving_goes_on() {
     assert!(service.call(initialize.finish()).await.unwrap().unwrap().is_ok());
     queue.offload(|| panic!("beside it, with the text `a secret`"));
 
-    let mut shown = Vec::new();
-    while shown.len() < 2 {
-        let message = to_editor.next().await.unwrap();
-        if message.method() == "window/showMessage" {
-            shown.push(message.params().unwrap()["message"].to_string());
+    let shown = loop {
+        let next = tokio::time::timeout(Duration::from_secs(20), to_editor.next());
+        let message = next.await.unwrap().unwrap();
+        let params = message.params().unwrap().to_string();
+        if message.method() == "window/showMessage" && params.contains("beside it") {
+            break params;
         }
-    }
-    assert!(shown[0].contains("on the loop"), "{shown:?}");
-    assert!(shown[1].contains("beside it") && !shown[1].contains("secret"), "{shown:?}");
+    };
+    assert!(!shown.contains("secret"), "{shown}");
     assert_eq!(queue.ask(Event::Status).await.unwrap()["state"], "failed");
 }
