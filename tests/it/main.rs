@@ -9,6 +9,7 @@ mod fixing;
 mod gateways;
 mod git;
 mod guidance;
+mod identity;
 mod ledger;
 mod limits;
 mod moving;

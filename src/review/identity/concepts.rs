@@ -45,7 +45,7 @@ pub fn named_in(words: &str) -> Vec<usize> {
     static SET: LazyLock<RegexSet> = LazyLock::new(|| {
         let patterns = PATTERNS
             .iter()
-            .map(|it| format!("(?:^| )(?:{})(?: |$)", it.replace(r"\w", "[a-z0-9]")));
+            .map(|kind| format!("(?:^| )(?:{})(?: |$)", kind.replace(r"\w", "[a-z0-9]")));
         RegexSet::new(patterns).unwrap_or_else(|_| RegexSet::empty())
     });
     SET.matches(words).into_iter().collect()

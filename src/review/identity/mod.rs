@@ -7,6 +7,7 @@
 mod concepts;
 mod decisions;
 mod ids;
+mod particulars;
 #[cfg(test)]
 mod tests;
 mod words;
@@ -19,10 +20,10 @@ use crate::finding::{Finding, Origin};
 use crate::text::quote::skeleton;
 
 /// The likeness from which two descriptions are one problem: whole, and by their titles alone.
-const SAME_DESCRIPTION: f32 = 0.32;
+const SAME_DESCRIPTION: f32 = 0.3;
 const SAME_TITLE: f32 = 0.6;
 /// For findings in unrelated categories, or with no quote to share.
-const SAME_WITHOUT_SUPPORT: f32 = 0.5;
+const SAME_WITHOUT_SUPPORT: f32 = 0.4;
 
 const LIKE_WORDS: f32 = 0.3;
 
@@ -50,12 +51,13 @@ pub fn compare(a: &Finding, b: &Finding) -> Sameness {
         _ => return Sameness::Different,
     }
     let (Some(a_anchor), Some(b_anchor)) = (a.anchor(), b.anchor()) else {
-        return same_if(a.symbol == b.symbol && likeness(a, b) >= SAME_WITHOUT_SUPPORT);
+        return same_if(a.symbol == b.symbol && say_the_same(a, b, "", SAME_WITHOUT_SUPPORT));
     };
     if a.side() != b.side() || !same_code(&a_anchor.quote, &b_anchor.quote) {
         return Sameness::Different;
     }
-    compare_words(a, b, &format!("{} {} {}", a_anchor.quote, b_anchor.quote, a.symbol))
+    let code = format!("{} {} {} {}", a_anchor.quote, b_anchor.quote, a.symbol, b.symbol);
+    compare_words(a, b, &code)
 }
 
 /// Whether two findings are one problem in one function of one file.
@@ -65,22 +67,31 @@ pub fn is_same(a: &Finding, b: &Finding) -> bool {
 
 /// For two findings about `code`. Any two remarks on it name its variables, so those say nothing.
 pub fn compare_words(a: &Finding, b: &Finding, code: &str) -> Sameness {
-    let rewords = |a: &Finding, b: &Finding| a.rewords.as_ref() == Some(&b.id);
-    if same_title(a, b) || rewords(a, b) || rewords(b, a) {
-        return Sameness::Same;
-    }
-    let terms = |text: &str| Terms::of(text).without_words_of(code);
-    let (a_title, b_title) = (terms(&a.title), terms(&b.title));
-    if a_title.names_other_defect_than(&b_title)
-        || words::blame_different_names(&a.title, &b.title, code)
-    {
-        return Sameness::Unclear;
-    }
     let needed =
         if kindred(&a.category, &b.category) { SAME_DESCRIPTION } else { SAME_WITHOUT_SUPPORT };
-    let is_same = terms(&description(a)).likeness(&terms(&description(b))) >= needed
-        || a_title.likeness(&b_title) >= SAME_TITLE;
-    if is_same { Sameness::Same } else { Sameness::Unclear }
+    if say_the_same(a, b, code, needed) { Sameness::Same } else { Sameness::Unclear }
+}
+
+/// `needed` is the likeness that their descriptions must have.
+fn say_the_same(a: &Finding, b: &Finding, code: &str, needed: f32) -> bool {
+    let rewords = |a: &Finding, b: &Finding| a.rewords.as_ref() == Some(&b.id);
+    if same_title(a, b) || rewords(a, b) || rewords(b, a) {
+        return true;
+    }
+    let (a_text, b_text) = (description(a), description(b));
+    if particulars::give_different_numbers(&a_text, &b_text)
+        || particulars::name_different_code(&a_text, &b_text)
+        || particulars::blame_different_names(&a.title, &b.title, code)
+    {
+        return false;
+    }
+    let code = Terms::of(code);
+    let terms = |text: &str| Terms::of(text).without_words_of(&code);
+    let (a_title, b_title) = (terms(&a.title), terms(&b.title));
+    if a_title.names_other_defect_than(&b_title) {
+        return false;
+    }
+    a_title.likeness(&b_title) >= SAME_TITLE || terms(&a_text).likeness(&terms(&b_text)) >= needed
 }
 
 /// Whether one reply says `a` twice. A lens that words two remarks differently means two problems,

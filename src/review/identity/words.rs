@@ -42,18 +42,17 @@ impl Terms {
             if parts.len() > 1 {
                 terms.insert(Term::Word(parts.join("_")), IDENTIFIER);
             }
-            let stems = parts.iter().map(|part| stem(part)).filter(|it| !STOP.contains(it));
+            let stems = parts.iter().map(|part| stem(part)).filter(|stem| !STOP.contains(stem));
             terms.extend(stems.map(|stem| (Term::Word(stem), WORD)));
             plain.extend(parts);
         }
         let concepts = concepts::named_in(&plain.join(" "));
-        terms.extend(concepts.into_iter().map(|it| (Term::Concept(it), CONCEPT)));
+        terms.extend(concepts.into_iter().map(|kind| (Term::Concept(kind), CONCEPT)));
         Self(terms)
     }
 
-    pub fn without_words_of(mut self, code: &str) -> Self {
-        let code = Self::of(code).0;
-        self.0.retain(|term, _| matches!(term, Term::Concept(_)) || !code.contains_key(term));
+    pub fn without_words_of(mut self, code: &Self) -> Self {
+        self.0.retain(|term, _| matches!(term, Term::Concept(_)) || !code.0.contains_key(term));
         self
     }
 
@@ -62,7 +61,7 @@ impl Terms {
         let shared: f32 = self
             .0
             .iter()
-            .filter(|(it, _)| other.0.contains_key(it))
+            .filter(|(term, _)| other.0.contains_key(term))
             .map(|(_, weight)| weight)
             .sum();
         let total = |terms: &Self| terms.0.values().sum::<f32>();
@@ -83,23 +82,12 @@ impl Terms {
     }
 }
 
-/// "`user` may be null" and "`order` may be null": each title picks its own name out of the code.
-pub fn blame_different_names(a: &str, b: &str, code: &str) -> bool {
-    let set = |text| names(text).map(str::to_lowercase).collect::<BTreeSet<_>>();
-    let (a, b, code) = (set(a), set(b), set(code));
-    let only_names = |ours: &BTreeSet<String>, theirs| {
-        let own: Vec<_> = ours.difference(theirs).collect();
-        !own.is_empty() && own.iter().all(|it| code.contains(*it))
-    };
-    only_names(&a, &b) && only_names(&b, &a)
-}
-
-fn names(text: &str) -> impl Iterator<Item = &str> {
+pub fn names(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|name| !name.is_empty())
 }
 
 /// The lower-case words of `parseHTTPHeader` or `max_len`.
-fn parts(name: &str) -> Vec<String> {
+pub fn parts(name: &str) -> Vec<String> {
     let chars: Vec<char> = name.chars().collect();
     let mut spaced = String::new();
     for (at, &c) in chars.iter().enumerate() {
@@ -119,7 +107,8 @@ fn stem(word: &str) -> String {
         "ed", "ly", "es", "s", "y",
     ];
     let is_stem = |rest: &&str| rest.len() >= 3 && !(word.ends_with("ss") && rest.ends_with('s'));
-    let rest = ENDINGS.iter().find_map(|it| word.strip_suffix(it).filter(is_stem)).unwrap_or(word);
+    let rest =
+        ENDINGS.iter().find_map(|end| word.strip_suffix(end).filter(is_stem)).unwrap_or(word);
     let mut stem: Vec<char> =
         rest.strip_suffix('e').filter(is_stem).unwrap_or(rest).chars().collect();
     stem.dedup();
