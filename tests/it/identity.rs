@@ -84,14 +84,49 @@ fn dismiss(sandbox: &Sandbox, id: &str, flags: &[&str]) {
     sandbox.run(&[&["dismiss", id], flags].concat()).exits(0);
 }
 
+const SHOW: &str = "show(1 / len(rows))";
+/// `SHOW` is on lines 3 and 5.
+const TWICE: &str = "def report(rows):\n    start()\n    show(1 / len(rows))\n    \
+                     rows = trimmed(rows)\n    show(1 / len(rows))\n    end()\n";
+
+fn on_show(line: u32, title: &str) -> Value {
+    with(finding("a.py", SHOW, title), json!({"line": line}))
+}
+
+#[test]
+fn a_dismissal_stays_on_its_line_when_two_twins_trade_words() {
+    for (flags, hidden) in DECISIONS {
+        let reviewer = Reviewer::reporting([on_show(3, TITLE), on_show(5, REWORDED)]);
+        let sandbox = reviewer.sandbox("a.py", TWICE);
+        dismiss(&sandbox, id(with_field(&sandbox.review_json(&[]), "start_line", 5)), flags);
+        reviewer.now_reports([on_show(3, REWORDED), on_show(5, TITLE)]);
+        let expected = ["a.py:3 open", &format!("a.py:5 {hidden}")];
+        assert_eq!(places(&sandbox.review_json(&["--fresh"])), expected);
+    }
+}
+
+#[test]
+fn a_finding_takes_neither_the_id_nor_the_dismissal_of_its_deleted_twin() {
+    for (flags, _) in DECISIONS {
+        let reviewer = Reviewer::reporting([on_show(3, TITLE), on_show(5, TITLE)]);
+        let sandbox = reviewer.sandbox("a.py", TWICE);
+        let before = sandbox.review_json(&[]);
+        dismiss(&sandbox, id(with_field(&before, "start_line", 3)), flags);
+        sandbox.write("a.py", TWICE.replacen(&format!("    {SHOW}\n"), "", 1));
+        reviewer.now_reports([on_show(4, TITLE)]);
+        let after = sandbox.review_json(&[]);
+        assert_eq!(
+            id(with_field(&after, "state", "open")),
+            id(with_field(&before, "start_line", 5))
+        );
+    }
+}
+
 #[test]
 fn of_two_equal_findings_in_one_function_only_the_dismissed_one_goes() {
     let text = "def report(rows, wide):\n    if wide:\n        show(1 / len(rows))\n    \
                 rows = trimmed(rows)\n    if rows is not None:\n        show(1 / len(rows))\n";
-    let twins = |above: u32| {
-        let twin = finding("a.py", "show(1 / len(rows))", TITLE);
-        [3, 6].map(|line| with(twin.clone(), json!({"line": line + above})))
-    };
+    let twins = |above: u32| [3, 6].map(|line| on_show(line + above, TITLE));
     for (flags, hidden) in DECISIONS {
         for (line, [first, second]) in [(3, [hidden, "open"]), (6, ["open", hidden])] {
             let expected = |above: u32| {
@@ -188,8 +223,7 @@ fn what_the_verifier_calls_the_same_is_hidden_until_the_dismissal_is_taken_back(
         assert_eq!(with_field(&report, "title", OTHER)["state"], hidden);
         let requests = reviewer.model.count();
         sandbox.run(&["review"]).exits(0);
-        let restored = if flags.is_empty() { dismissed } else { first_id(&report) };
-        sandbox.run(&["restore", &restored]).exits(0);
+        sandbox.run(&["restore", &dismissed]).exits(0);
         assert_eq!(open_titles(&sandbox.review_json(&[])), [OTHER]);
         assert_eq!(reviewer.model.count(), requests);
     }

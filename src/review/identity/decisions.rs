@@ -54,7 +54,8 @@ pub fn hiding<'d>(
             let closeness = |other: &Occurrence| {
                 let beside =
                     u8::from(own.before == other.before) + u8::from(own.after == other.after);
-                (own.words == other.words, beside, has_ranks && own.rank == other.rank)
+                // The place comes first, since a model may word each twin anew.
+                (beside, own.words == other.words, has_ranks && own.rank == other.rank)
             };
             let to_decided = decision.occurrence.as_ref().map(closeness);
             let is_a_twin = decision.twins.iter().any(|twin| Some(closeness(twin)) >= to_decided);

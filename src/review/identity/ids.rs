@@ -72,13 +72,14 @@ pub fn inherited(
     earlier: &[(&Finding, Option<Span>)],
 ) -> Vec<Option<usize>> {
     let mut heirs = vec![None; new.len()];
-    // Those with the same title go first, so that a rewording cannot take their place.
-    for needs_title in [true, false] {
+    // The surest matches go first, so that neither a rewording nor a deleted twin takes their place.
+    for (needs_title, needs_place) in [(true, true), (true, false), (false, true), (false, false)] {
         for (index, (finding, span)) in new.iter().enumerate() {
             let is_repeated = |&(_, (old, old_span)): &(usize, &(&Finding, Option<Span>))| {
                 let is_taken =
                     heirs.iter().flatten().any(|&taken: &usize| earlier[taken].0.id == old.id);
                 !is_taken
+                    && (!needs_place || old_span.is_some())
                     && (!needs_title || same_title(old, finding))
                     && repeats((finding, span), (old, old_span))
             };

@@ -20,7 +20,7 @@ use crate::finding::{Finding, Origin};
 use crate::text::quote::skeleton;
 
 /// The likeness from which two descriptions are one problem: whole, and by their titles alone.
-const SAME_DESCRIPTION: f32 = 0.3;
+const SAME_DESCRIPTION: f32 = 0.28;
 const SAME_TITLE: f32 = 0.6;
 /// For findings in unrelated categories, or with no quote to share.
 const SAME_WITHOUT_SUPPORT: f32 = 0.4;
