@@ -1,7 +1,7 @@
 """Measures what a dismissal hides when no verifier is asked.
 
 Usage: python3 bench/dismissals.py PAIRS [--title CUT] [--detail rest|whole] [--swap]
-PAIRS has one JSON object a line: {"a": {"text": ...}, "b": {"text": ...}, "same": true}.
+PAIRS has one JSON object a line: {"pr": ..., "a": {"text": ...}, "b": {"text": ...}, "same": true}.
 The model reports `a` on a line, that is dismissed, and a fresh review reports `b` on the same line.
 SIDELONG_BINARY is the binary to measure.
 """
@@ -9,6 +9,7 @@ SIDELONG_BINARY is the binary to measure.
 import argparse
 import json
 import os
+import random
 import re
 import shutil
 import sys
@@ -27,6 +28,7 @@ from support import Model, Sandbox  # noqa: E402
 
 # Each dismissed comment has a file of its own. This many stay below the limit for one reply.
 FILES_AT_ONCE = 50
+HALVES = 200
 QUOTE = "return step_{n}(item)"
 
 TITLES: dict[str, Callable[[str], str]] = {
@@ -39,6 +41,7 @@ TITLES: dict[str, Callable[[str], str]] = {
 
 @dataclass
 class Pair:
+    pr: str
     dismissed: str
     reported: str
     same: bool
@@ -112,7 +115,19 @@ def hidden_among(groups: list[list[Pair]], reviewer: Reviewer, folder: str) -> l
 def read_pairs(file: Path, swap: bool) -> list[Pair]:
     first, second = ("b", "a") if swap else ("a", "b")
     rows = [json.loads(line) for line in file.read_bytes().splitlines() if line.strip()]
-    return [Pair(row[first]["text"], row[second]["text"], row["same"]) for row in rows]
+    return [Pair(row["pr"], row[first]["text"], row[second]["text"], row["same"]) for row in rows]
+
+
+def precisions_of_halves(pairs: list[Pair], hidden: list[Pair]) -> list[float]:
+    """Over random halves of the pull requests, since the pairs of one are not independent."""
+    prs, chance = sorted({pair.pr for pair in pairs}), random.Random(1)
+    precisions = []
+    for _ in range(HALVES):
+        half = set(chance.sample(prs, (len(prs) + 1) // 2))
+        outcomes = [pair.same for pair in hidden if pair.pr in half]
+        if outcomes:
+            precisions.append(sum(outcomes) / len(outcomes))
+    return precisions
 
 
 def share(part: int, whole: int) -> str:
@@ -142,6 +157,8 @@ def main() -> None:
     print("pairs    ", len(pairs))
     print("precision", share(right, len(hidden)))
     print("recall   ", share(right, sum(pair.same for pair in pairs)))
+    if halves := precisions_of_halves(pairs, hidden):
+        print(f"lowest precision in {len(halves)} halves of the pull requests {min(halves):.3f}")
 
 
 if __name__ == "__main__":
