@@ -7,7 +7,9 @@ use std::io::{Read, Write};
 use base64::prelude::{BASE64_STANDARD_NO_PAD as BASE64, Engine};
 use flate2::{Compression, read::DeflateDecoder, write::DeflateEncoder};
 use hmac::{Hmac, Mac};
-use serde::{Deserialize, Serialize};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 use sha2::Sha256;
 
 use super::{Comment, Session};
@@ -25,7 +27,7 @@ pub enum Mark {
     /// The summary of `sidelong pr`.
     Review(State),
     /// The summary of `export --post`, with what its author dismissed.
-    Post(Vec<Dismissal>),
+    Post(#[serde(deserialize_with = "read_dismissals")] Vec<Dismissal>),
     /// An inline comment.
     Finding { id: String, is_posted_by_hand: bool },
     /// The answer to a comment, with the dismissal that it won.
@@ -41,11 +43,28 @@ pub struct State {
     /// The ids of the findings that were open, or `None` if they were not noted.
     pub open: Option<Vec<String>>,
     pub outcome: Option<Outcome>,
+    #[serde(deserialize_with = "read_carried")]
     pub carried: Carried,
     /// Added by `/review` comments.
     pub lenses: Vec<String>,
     /// The ids of the `/review` comments that were obeyed.
     pub obeyed: Vec<String>,
+}
+
+/// One record that cannot be read must not take the mark with it, or the comment would no longer
+/// count as ours.
+fn readable<T: DeserializeOwned>(list: &Value) -> Vec<T> {
+    let records = list.as_array().into_iter().flatten();
+    records.filter_map(|record| T::deserialize(record).ok()).collect()
+}
+
+fn read_dismissals<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Dismissal>, D::Error> {
+    Ok(readable(&Value::deserialize(from)?))
+}
+
+fn read_carried<'de, D: Deserializer<'de>>(from: D) -> Result<Carried, D::Error> {
+    let carried = Value::deserialize(from)?;
+    Ok(Carried { results: readable(&carried["results"]), entries: readable(&carried["entries"]) })
 }
 
 pub struct Marker {

@@ -1,5 +1,6 @@
 //! One SQLite file: opening, migrating, and replacing it when it is damaged.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -27,6 +28,8 @@ struct Link {
     /// sets the file aside; writing on through the old connection would lose what is written.
     replaced: Option<String>,
     warnings: Vec<String>,
+    /// What `warn_once` has been given.
+    warned: HashSet<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -42,6 +45,14 @@ impl Database {
 
     pub fn in_memory(schema: &'static Schema) -> Self {
         Self { schema, dir: None, writing: Mutex::default(), reading: Mutex::default() }
+    }
+
+    /// For a fault that every read meets again.
+    pub fn warn_once(&self, warning: String) {
+        let mut link = lock(&self.reading);
+        if link.warned.insert(warning.clone()) {
+            link.warnings.push(warning);
+        }
     }
 
     pub fn take_warnings(&self) -> Vec<String> {

@@ -38,21 +38,32 @@ pub struct Occurrence {
     pub rank: u32,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 struct CopyLine {
     repo: String,
-    dismissal: Dismissal,
+    /// Not a `Dismissal`, which would drop what only a later release can read.
+    dismissal: serde_json::Value,
 }
 
 impl Store {
-    /// Oldest first.
+    /// Oldest first. One that cannot be read hides nothing, gets a warning and stays in the file.
     pub fn dismissals(&self, repo: &str) -> Result<Vec<Dismissal>> {
-        self.0.decisions.read(|tx| {
-            let sql = "SELECT dismissal FROM dismissals WHERE repo = ? ORDER BY rowid";
+        let rows: Vec<(String, String)> = self.0.decisions.read(|tx| {
+            let sql = "SELECT id, dismissal FROM dismissals WHERE repo = ? ORDER BY rowid";
             let mut statement = tx.prepare_cached(sql)?;
-            let rows = statement.query_map([repo], |row| row.get::<_, String>(0))?;
-            rows.map(|json| Ok(serde_json::from_str(&json?)?)).collect()
-        })
+            let rows = statement.query_map([repo], |row| row.try_into())?;
+            Ok(rows.collect::<Result<_, _>>()?)
+        })?;
+        let mut dismissals = Vec::new();
+        for (id, json) in rows {
+            match serde_json::from_str(&json) {
+                Ok(dismissal) => dismissals.push(dismissal),
+                Err(error) => self.0.decisions.warn_once(format!(
+                    "The dismissal of {id} cannot be read, so it hides nothing: {error}"
+                )),
+            }
+        }
+        Ok(dismissals)
     }
 
     /// Removes and adds in one step, and is on disk when it returns.
@@ -67,14 +78,15 @@ impl Store {
         )?;
         self.durable(|tx| {
             for Dismissal { finding, occurrence, .. } in remove {
-                let sql = "DELETE FROM dismissals WHERE repo = ? AND id = ?
+                let sql =
+                    "DELETE FROM dismissals WHERE repo = ? AND id = ? AND json_valid(dismissal)
                            AND dismissal ->> '$.finding.title' = ?
                            AND dismissal ->> '$.occurrence.before' IS ?";
                 let before = occurrence.map(|occurrence| occurrence.before);
                 tx.execute(sql, params![repo, finding.id, finding.title, before])?;
             }
             if let Some(dismissal) = add {
-                insert(tx, repo, dismissal)?;
+                insert(tx, repo, &dismissal.finding.id, &serde_json::to_string(dismissal)?)?;
             }
             bump_revision(tx, repo)?;
             write_copy(tx, dir)
@@ -82,15 +94,16 @@ impl Store {
     }
 }
 
-fn insert(tx: &Transaction, repo: &str, dismissal: &Dismissal) -> Result<()> {
+fn insert(tx: &Transaction, repo: &str, id: &str, json: &str) -> Result<()> {
     let sql = "INSERT INTO dismissals (repo, id, dismissal) VALUES (?, ?, ?)";
-    tx.execute(sql, params![repo, dismissal.finding.id, serde_json::to_string(dismissal)?])?;
+    tx.execute(sql, [repo, id, json])?;
     Ok(())
 }
 
 /// Runs inside the write transaction, which keeps two processes from racing on the file.
 fn write_copy(tx: &Transaction, dir: &Path) -> Result<()> {
-    let sql = "SELECT json_object('repo', repo, 'dismissal', json(dismissal)) FROM dismissals ORDER BY rowid";
+    let sql = "SELECT json_object('repo', repo, 'dismissal', json(dismissal)) FROM dismissals
+               WHERE json_valid(dismissal) ORDER BY rowid";
     let mut text = String::new();
     for line in tx.prepare(sql)?.query_map([], |row| row.get::<_, String>(0))? {
         text.push_str(&line?);
@@ -106,8 +119,10 @@ fn write_copy(tx: &Transaction, dir: &Path) -> Result<()> {
 pub(super) fn import_copy(tx: &Transaction, dir: &Path) -> Result<()> {
     let Ok(bytes) = std::fs::read(dir.join(COPY)) else { return Ok(()) };
     for line in bytes.split(|&byte| byte == b'\n') {
-        if let Ok(CopyLine { repo, dismissal }) = serde_json::from_slice(line) {
-            insert(tx, &repo, &dismissal)?;
+        if let Ok(CopyLine { repo, dismissal }) = serde_json::from_slice(line)
+            && let Some(id) = dismissal["finding"]["id"].as_str()
+        {
+            insert(tx, &repo, id, &dismissal.to_string())?;
         }
     }
     Ok(())

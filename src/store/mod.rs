@@ -79,7 +79,7 @@ impl Store {
         self.0.dir.as_deref()
     }
 
-    /// What the user should hear about files that were set aside. Each is returned once.
+    /// What the user should hear about damaged files and records. Each is returned once.
     pub fn take_warnings(&self) -> Vec<String> {
         [&self.0.decisions, &self.0.cache].into_iter().flat_map(Database::take_warnings).collect()
     }
