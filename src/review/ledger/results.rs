@@ -6,9 +6,10 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::Ledger;
+use crate::finding::State;
 use crate::review::inputs::{ChangedFile, Inputs, line_hashes};
 use crate::review::{UnitView, View};
-use crate::store::UnitResult;
+use crate::store::{Entry, UnitResult};
 use crate::text::{Digest, RepoPath};
 use crate::workspace::ChangeKind;
 
@@ -175,7 +176,8 @@ impl Ledger {
         units: &[&UnitView],
         results: &[UnitResult],
     ) -> Result<()> {
-        // First, so that no view finds the old results gone and the new ones missing.
+        self.note_flawed_texts(view, units)?;
+        // Before the old results go, so that no view finds them gone and the new ones missing.
         self.put_results(results)?;
         if !view.inputs.terms.has_history {
             return Ok(());
@@ -194,5 +196,40 @@ impl Ledger {
             self.store.change_latest(&self.repo, &self.name, path, &keys, &spent)?;
         }
         Ok(())
+    }
+
+    /// Notes that the present text of `units` has the findings that it shows, so that a review which
+    /// misses one does not call it fixed. The entry of a hidden finding is not kept up to date, and
+    /// one of the first release names no text.
+    fn note_flawed_texts(&self, view: &View, units: &[&UnitView]) -> Result<()> {
+        let mut entries = Vec::new();
+        for of_file in units.chunk_by(|a, b| a.unit.path == b.unit.path) {
+            let path = &of_file[0].unit.path;
+            let Some(file) = view.file(path) else { continue };
+            let stored = self.store.entries_of(&self.repo, &self.name, path)?;
+            for placed in view.findings.iter().filter(|placed| placed.finding.path == *path) {
+                let stands =
+                    matches!(placed.state, State::Open | State::Dismissed | State::Suppressed);
+                let holder = file.holder(placed);
+                let holder = holder.filter(|one| of_file.iter().any(|own| own.id() == one.id()));
+                let id = &placed.finding.id;
+                let entry = stored.iter().find(|entry| entry.finding.id == *id);
+                let (true, Some(holder), Some(entry)) =
+                    (stands, holder, entry.or(view.stored.entry(path, id)))
+                else {
+                    continue;
+                };
+                // The first release cut some units elsewhere, which cannot be told from an edit.
+                let may_be_unedited = entry.flawed_text.is_none()
+                    && holder.earlier.iter().any(|result| result.has_old_key);
+                let flawed_text = Some(holder.unit.text);
+                if (holder.result.is_some() || may_be_unedited) && entry.flawed_text != flawed_text
+                {
+                    let finding = placed.finding.clone();
+                    entries.push(Entry { finding, flawed_text, ..entry.clone() });
+                }
+            }
+        }
+        self.store.change_entries(&self.repo, &self.name, &entries, &[])
     }
 }
