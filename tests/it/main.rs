@@ -17,6 +17,7 @@ mod programs;
 mod promises;
 mod protocol;
 mod providers;
+mod released;
 mod resilience;
 mod setup;
 mod spending;
