@@ -5,6 +5,7 @@ mod ask;
 mod attention;
 mod changes;
 mod conclude;
+mod connection_test;
 mod excerpt;
 mod fix;
 #[cfg(test)]
@@ -21,7 +22,6 @@ mod review;
 mod sent_text;
 mod spelling;
 mod task;
-mod trial;
 mod verify;
 
 use std::collections::BTreeMap;

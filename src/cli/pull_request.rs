@@ -10,7 +10,7 @@ use super::args::{ExportArgs, PrArgs, ServeArgs};
 use super::{Context, PASSED, review};
 use crate::config::{self, variable};
 use crate::finding::State;
-use crate::forge::{self, Address, Done, Options, Post, Reviewed};
+use crate::forge::{self, Address, Done, Options, Post, PullRequestReview};
 use crate::git::Repository;
 use crate::report::{self, Format, Outcome, one_line, words};
 use crate::review::{Changeset, Review};
@@ -92,7 +92,7 @@ pub async fn pr(context: &Context, args: &PrArgs) -> Result<u8> {
     let bar = terminal.progress("Reviewing");
     let done = forge::review(&engine, checkout, target, &options, &|it| args.gate.gate(it)).await?;
     drop(bar);
-    let Reviewed { review, gate, .. } = match done {
+    let PullRequestReview { review, gate, .. } = match done {
         Done::Reviewed(reviewed) => *reviewed,
         // This job is a check on the head, where a pass would replace the review's result.
         Done::Nothing(last) if event == "pull_request_review_comment" => {

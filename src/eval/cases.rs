@@ -62,11 +62,11 @@ pub struct Public {
     repo: String,
     base: Option<String>,
     head: Option<String>,
-    comments: Vec<Comment>,
+    comments: Vec<KnownComment>,
 }
 
 #[derive(Deserialize)]
-struct Comment {
+struct KnownComment {
     text: String,
     path: Option<String>,
     side: Option<String>,

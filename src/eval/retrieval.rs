@@ -11,14 +11,14 @@ use crate::index::Ranking;
 use crate::review::Project;
 
 #[derive(Deserialize)]
-struct Question {
+struct LabelledQuery {
     question: String,
     /// A passage of any of these files answers it.
     paths: Vec<String>,
 }
 
 pub fn retrieval(project: &Project, file: &Path) -> Result<Value> {
-    let (questions, snapshot) = (read_lines::<Question>(file)?, project.snapshot());
+    let (questions, snapshot) = (read_lines::<LabelledQuery>(file)?, project.snapshot());
     project.index.update(&snapshot, &mut |_, _, _| true)?;
     let mut figures =
         json!({"questions": questions.len(), "passages": project.index.counts()?.chunks});
@@ -28,7 +28,7 @@ pub fn retrieval(project: &Project, file: &Path) -> Result<Value> {
         rankings.into_iter().take(if project.index.lacks_embeddings().is_some() { 1 } else { 3 })
     {
         let mut answered = 0;
-        for Question { question, paths } in &questions {
+        for LabelledQuery { question, paths } in &questions {
             let found = project.index.search_by(ranking, &snapshot, question, 5)?;
             answered += usize::from(
                 found.passages.iter().any(|it| paths.iter().any(|path| path == it.path.as_str())),

@@ -59,14 +59,14 @@ pub fn unless<T>(result: Result<T>, statuses: &[u16]) -> Result<Option<T>> {
     result.map(Some)
 }
 
-struct Answer {
+struct ApiResponse {
     status: u16,
     headers: HeaderMap,
     /// `None` if it is not JSON, as a sign-in page is not.
     body: Option<Value>,
 }
 
-impl Answer {
+impl ApiResponse {
     fn asked_wait(&self) -> Option<Duration> {
         let number = |name: &str| self.headers.get(name)?.to_str().ok()?.parse::<i64>().ok();
         let reset =
@@ -281,13 +281,13 @@ impl Api {
     }
 }
 
-async fn read(response: reqwest::Response) -> Result<Answer> {
+async fn read(response: reqwest::Response) -> Result<ApiResponse> {
     let (status, headers) = (response.status().as_u16(), response.headers().clone());
     let bytes =
         http::body(response, MAX_BODY_BYTES).await?.context("the forge's reply is too large")?;
     let body =
         if bytes.is_empty() { Some(Value::Null) } else { serde_json::from_slice(&bytes).ok() };
-    Ok(Answer { status, headers, body })
+    Ok(ApiResponse { status, headers, body })
 }
 
 #[cfg(test)]
@@ -298,7 +298,7 @@ mod tests {
     fn a_rate_limit_that_names_no_time_is_a_minute_and_a_missing_permission_is_none() {
         let wait = |status, message: &str| {
             let body = Some(json!({"message": message}));
-            Answer { status, headers: HeaderMap::new(), body }.rate_limit()
+            ApiResponse { status, headers: HeaderMap::new(), body }.rate_limit()
         };
         let minute = Some(Duration::from_secs(60));
         assert_eq!(wait(403, "You have exceeded a secondary rate limit."), minute);

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use super::Comment;
-use super::marker::{Mark, Marker, State};
+use super::marker::{Mark, Marker, ReviewState};
 use super::publish::Board;
 use crate::config::Settings;
-use crate::finding::State as FindingState;
+use crate::finding::State;
 use crate::model::Meter;
 use crate::report;
 use crate::review::{Changeset, Placed, decisions, run};
@@ -52,7 +52,7 @@ fn is_agreement(body: &str) -> bool {
 }
 
 impl Board<'_> {
-    pub async fn said(&self, state: &State, settings: &Settings) -> Said<'_> {
+    pub async fn said(&self, state: &ReviewState, settings: &Settings) -> Said<'_> {
         let own: Vec<_> = self.own().collect();
         let known = |word: &str| {
             state.carried.entries.iter().any(|it| it.finding.id == word)
@@ -158,8 +158,7 @@ impl Board<'_> {
         warn: &(dyn Fn(String) + Sync),
     ) -> Vec<Dismissal> {
         let open = |ids: &[String]| -> Vec<_> {
-            let is_meant =
-                |it: &&Placed| it.state == FindingState::Open && ids.contains(&it.finding.id);
+            let is_meant = |it: &&Placed| it.state == State::Open && ids.contains(&it.finding.id);
             changeset
                 .view
                 .findings

@@ -15,7 +15,7 @@ use sha2::Sha256;
 use super::{Comment, Session};
 use crate::config::{ForgeKind, variable};
 use crate::report::Outcome;
-use crate::review::Carried;
+use crate::review::PortableHistory;
 use crate::store::Dismissal;
 
 const VERSION: &str = "v1";
@@ -25,7 +25,7 @@ const MAX_STATE_BYTES: u64 = 8 << 20;
 #[serde(rename_all = "snake_case")]
 pub enum Mark {
     /// The summary of `sidelong pr`.
-    Review(State),
+    Review(ReviewState),
     /// The summary of `export --post`, with what its author dismissed.
     Post(#[serde(deserialize_with = "read_dismissals")] Vec<Dismissal>),
     /// An inline comment.
@@ -36,7 +36,7 @@ pub enum Mark {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct State {
+pub struct ReviewState {
     pub head: String,
     /// Of the report that was shown, to tell whether there is anything new to say.
     pub digest: u32,
@@ -44,7 +44,7 @@ pub struct State {
     pub open: Option<Vec<String>>,
     pub outcome: Option<Outcome>,
     #[serde(deserialize_with = "read_carried")]
-    pub carried: Carried,
+    pub carried: PortableHistory,
     /// Added by `/review` comments.
     pub lenses: Vec<String>,
     /// The ids of the `/review` comments that were obeyed.
@@ -62,9 +62,9 @@ fn read_dismissals<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Dismissal>,
     Ok(readable(&Value::deserialize(from)?))
 }
 
-fn read_carried<'de, D: Deserializer<'de>>(from: D) -> Result<Carried, D::Error> {
+fn read_carried<'de, D: Deserializer<'de>>(from: D) -> Result<PortableHistory, D::Error> {
     let carried = Value::deserialize(from)?;
-    Ok(Carried { results: readable(&carried["results"]), entries: readable(&carried["entries"]) })
+    Ok(PortableHistory { results: readable(&carried["results"]), entries: readable(&carried["entries"]) })
 }
 
 pub struct Marker {
@@ -158,7 +158,7 @@ mod tests {
     }
 
     fn mark() -> Mark {
-        Mark::Review(State { head: "abc".into(), ..State::default() })
+        Mark::Review(ReviewState { head: "abc".into(), ..ReviewState::default() })
     }
 
     #[test]

@@ -21,7 +21,7 @@ pub use address::Address;
 pub use post::Post;
 pub use publish::summary;
 pub use pull::pull;
-pub use review::{Done, Options, Reviewed, review};
+pub use review::{Done, Options, PullRequestReview, review};
 pub use token::find as find_token;
 
 use crate::config::Settings;
@@ -64,12 +64,12 @@ pub struct Comment {
     pub thread: String,
     pub author: User,
     pub body: String,
-    pub place: Option<Place>,
+    pub place: Option<DiffLines>,
     pub is_resolved: bool,
 }
 
 #[derive(Clone, Debug)]
-pub struct Place {
+pub struct DiffLines {
     pub path: RepoPath,
     pub side: Side,
     pub lines: Lines,

@@ -40,7 +40,7 @@ impl<'a> Board<'a> {
     }
 
     /// The last summary of `sidelong pr`, and the state that rides in it.
-    pub fn last_review(&self) -> Option<(&Comment, marker::State)> {
+    pub fn last_review(&self) -> Option<(&Comment, marker::ReviewState)> {
         self.own().rev().find_map(|(comment, mark)| match mark {
             Mark::Review(state) => Some((comment, state)),
             _ => None,

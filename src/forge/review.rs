@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::discussion::Said;
-use super::marker::{Mark, State};
+use super::marker::{Mark, ReviewState};
 use super::publish::{self, Board};
 use super::signals::Signals;
 use super::{Address, CheckState, Comment, Session, Wanted};
@@ -33,7 +33,7 @@ pub struct Options {
     pub is_fresh: bool,
 }
 
-pub struct Reviewed {
+pub struct PullRequestReview {
     pub review: Review,
     pub gate: Gate,
     /// Whether the pull request now shows it in full.
@@ -41,7 +41,7 @@ pub struct Reviewed {
 }
 
 pub enum Done {
-    Reviewed(Box<Reviewed>),
+    Reviewed(Box<PullRequestReview>),
     /// There was nothing to do. With how the head's review ended, if it has had one.
     Nothing(Option<Outcome>),
 }
@@ -134,9 +134,9 @@ struct Judging<'a> {
 async fn judge(
     judging: Judging<'_>,
     mut project: Arc<Project>,
-    mut state: State,
+    mut state: ReviewState,
     signals: &Signals<'_>,
-) -> Result<Reviewed> {
+) -> Result<PullRequestReview> {
     let Judging { engine, options, source, ends: [base, head], board, last, said, gate } = judging;
     let Signals { session, settings, warn, .. } = *signals;
     project.check_settings()?;
@@ -246,7 +246,7 @@ async fn judge(
         let open = Some(ids.collect::<std::collections::BTreeSet<_>>().into_iter().collect());
         let (outcome, carried) =
             (Some(gate.decide(&review).outcome), changeset.ledger().carried(&changeset.view)?);
-        let state = State { head: head.clone(), digest, open, outcome, carried, ..state };
+        let state = ReviewState { head: head.clone(), digest, open, outcome, carried, ..state };
         let is_same = (&state.head, state.digest, state.outcome, &state.obeyed)
             == (&before.head, before.digest, before.outcome, &before.obeyed);
         let publish = async {
@@ -274,7 +274,7 @@ async fn judge(
         }
         signals.conclude(&review, &gate, is_current).await;
     }
-    Ok(Reviewed { review, gate, is_posted })
+    Ok(PullRequestReview { review, gate, is_posted })
 }
 
 /// State that does not fit is left out in parts. That costs another review, and nothing else.
@@ -282,7 +282,7 @@ fn summary(
     board: &Board,
     review: &Review,
     gate: &Gate,
-    mut state: State,
+    mut state: ReviewState,
     settings: &Settings,
 ) -> String {
     let mut mark = board.marker.write(&Mark::Review(state.clone()));

@@ -49,7 +49,7 @@ pub struct Hovered {
 }
 
 /// Every finding with its file, URI and range.
-pub struct Listing {
+pub struct FindingList {
     entries: Vec<(Arc<Placed>, RepoPath, Option<Url>, Option<Range>)>,
     masks: Masks,
 }
@@ -235,7 +235,7 @@ impl Server {
         Some((WorkspaceEdit::new(changes), closed))
     }
 
-    pub fn listing(&self) -> Listing {
+    pub fn listing(&self) -> FindingList {
         let mut entries = Vec::new();
         for repo in self.repos.values() {
             for placed in repo.view().into_iter().flat_map(|view| view.remarks()) {
@@ -244,7 +244,7 @@ impl Server {
                 entries.push((placed.clone(), path.clone(), self.uri_of(repo, path), range));
             }
         }
-        Listing { entries, masks: self.engine.masks.clone() }
+        FindingList { entries, masks: self.engine.masks.clone() }
     }
 }
 
@@ -295,7 +295,7 @@ impl Hovered {
     }
 }
 
-impl Listing {
+impl FindingList {
     /// Blocks.
     pub fn render(&self) -> Value {
         let entry = |(placed, path, uri, range): &(Arc<Placed>, _, _, _)| {

@@ -8,7 +8,7 @@ use serde_json::Value;
 use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot};
 
-use super::actions::{Hovered, Listing, Offer};
+use super::actions::{FindingList, Hovered, Offer};
 use super::commands::Dispatch;
 use super::document::Encoding;
 use super::refresh::Refreshed;
@@ -48,7 +48,7 @@ pub enum Event {
     WatchedFilesChanged,
     Hover(TextDocumentPositionParams, Reply<Option<Hovered>>),
     CodeActions(Box<CodeActionParams>, Reply<Vec<Offer>>),
-    Findings(Reply<Listing>),
+    Findings(Reply<FindingList>),
     Status(Reply<Value>),
     Command {
         name: &'static str,

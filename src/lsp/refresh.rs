@@ -1,6 +1,6 @@
 //! Makes a repository's changeset again, off the loop, and takes it in.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -37,6 +37,8 @@ pub struct Refresh {
     was_someone_elses: bool,
     /// Each with its text in `last`, if it has not been edited since.
     buffers: HashMap<RepoPath, (Revision, Option<Source>)>,
+    /// The buffers that have not been edited since they were read or saved.
+    saved: HashSet<RepoPath>,
     /// The server's count of edits when it began.
     revision: u64,
 }
@@ -46,6 +48,8 @@ pub struct Refreshed {
     changeset: Result<Changeset>,
     revision: u64,
     revisions: HashMap<RepoPath, Revision>,
+    /// The saved buffers that were left out, since their files have moved on.
+    behind: HashMap<RepoPath, Revision>,
     notices: Vec<(MessageType, String)>,
     circumstances: Circumstances,
     spent_today: Usage,
@@ -66,17 +70,35 @@ impl Refresh {
 
     /// Blocks.
     pub fn changeset(&self, project: &Arc<Project>) -> Result<Changeset> {
+        self.changeset_of(project, &mut self.texts())
+    }
+
+    fn texts(&self) -> Buffers {
         let mut buffers = Buffers::new();
         for (path, (revision, known)) in &self.buffers {
             buffers.insert(path.clone(), known.clone().unwrap_or_else(|| text_of(revision)));
         }
-        let baseline =
-            match self.last.as_ref().filter(|last| self.can_keep_baseline(last, &buffers)) {
-                Some(last) => last.baseline.clone(),
-                None if self.is_sketch => Baseline::sketch(project)?,
-                None => Baseline::new(project, Subject::default())?,
-            };
-        Changeset::new(&baseline, &buffers, self.last.as_ref())
+        buffers
+    }
+
+    /// Takes out of `buffers` those that are behind their files.
+    fn changeset_of(&self, project: &Arc<Project>, buffers: &mut Buffers) -> Result<Changeset> {
+        let last = self.last.as_ref();
+        if let Some(kept) = last.filter(|last| self.can_keep_baseline(last, buffers)) {
+            return Changeset::new(&kept.baseline, buffers, last);
+        }
+        let baseline = if self.is_sketch {
+            Baseline::sketch(project)?
+        } else {
+            Baseline::new(project, Subject::default())?
+        };
+        // Git may have moved or rewritten a file, which the watcher reports only a moment later.
+        buffers.retain(|path, text| !self.saved.contains(path) || self.is_on_disk(path, text));
+        Changeset::new(&baseline, buffers, last)
+    }
+
+    fn is_on_disk(&self, path: &RepoPath, text: &Source) -> bool {
+        Tree::Disk.read(&self.repository, path).is_ok_and(|saved| encoding::same_text(&saved, text))
     }
 
     fn can_keep_baseline(&self, last: &Changeset, buffers: &Buffers) -> bool {
@@ -91,7 +113,8 @@ impl Refresh {
 
     fn run(self) -> Refreshed {
         let project = self.project();
-        let changeset = self.changeset(&project);
+        let mut buffers = self.texts();
+        let changeset = self.changeset_of(&project, &mut buffers);
         let notices = notices(&project, &changeset, self.remake == Remake::Project);
         if self.remake == Remake::Project && !self.is_sketch || self.is_first_whole() {
             project.prune();
@@ -99,9 +122,11 @@ impl Refresh {
         let circumstances = changeset.as_ref().map(|changeset| self.circumstances(changeset));
         let circumstances = circumstances.unwrap_or_default();
         let revisions = self.buffers.into_iter().map(|(path, (revision, _))| (path, revision));
+        let (revisions, behind) = revisions.partition(|(path, _)| buffers.contains_key(path));
         Refreshed {
             spent_today: project.store().spent_today().unwrap_or_default(),
-            revisions: revisions.collect(),
+            revisions,
+            behind,
             revision: self.revision,
             project,
             changeset,
@@ -186,12 +211,17 @@ impl Server {
             self.documents.values().filter(|document| !document.is_behind).collect();
         // Of two buffers for one file, the one edited last counts.
         documents.sort_by_key(|document| document.now.number);
-        let mut buffers = HashMap::new();
+        let (mut buffers, mut saved) = (HashMap::new(), HashSet::new());
         for document in documents {
             let Some(path) = document.path_in(root) else { continue };
             let last = repo.changeset.as_ref().filter(|_| document.is_as_seen());
             let known = last.and_then(|last| last.snapshot.buffers.get(path));
             buffers.insert(path.clone(), (document.now.clone(), known.cloned()));
+            if document.is_saved {
+                saved.insert(path.clone());
+            } else {
+                saved.remove(path);
+            }
         }
         Some(Refresh {
             remake: repo.due.map_or(Remake::View, |due| due.what),
@@ -202,6 +232,7 @@ impl Server {
             last: repo.changeset.clone(),
             was_someone_elses: repo.is_someone_elses,
             buffers,
+            saved,
             revision: self.revision,
         })
     }
@@ -283,10 +314,14 @@ impl Server {
         if new.circumstances.in_progress == Some(GIT_COMMAND) && repo.due.is_none() {
             repo.mark(Remake::Baseline, now + LOCK_POLL);
         }
-        for document in self.documents.values_mut() {
-            if let Some(path) = document.path_in(root) {
-                document.set_seen(new.revisions.get(path).cloned());
-            }
+        let mut behind = Vec::new();
+        for (file, document) in &mut self.documents {
+            let Some(path) = document.path_in(root) else { continue };
+            behind.extend(new.behind.get(path).map(|revision| (file.clone(), revision.number)));
+            document.set_seen(new.revisions.get(path).cloned());
+        }
+        for (file, revision) in behind {
+            self.compared(&file, revision, false);
         }
         if is_new_project {
             self.steer(root, PilotEvent::Configured(settings));

@@ -27,7 +27,7 @@ pub struct Server {
     pub queue: Queue,
     pub outbox: Outbox,
     pub engine: Engine,
-    pub editor: Editor,
+    pub editor: EditorAbilities,
     pub settings: EditorSettings,
     /// By the path that the editor names.
     pub documents: HashMap<PathBuf, Document>,
@@ -54,7 +54,7 @@ pub struct Server {
 
 /// What the editor has said of itself.
 #[derive(Default)]
-pub struct Editor {
+pub struct EditorAbilities {
     pub name: String,
     pub encoding: Encoding,
     pub can_ask_user: bool,
@@ -70,7 +70,7 @@ impl Server {
             engine: Engine { host: outbox.host(false), ..engine },
             queue,
             outbox,
-            editor: Editor::default(),
+            editor: EditorAbilities::default(),
             settings: EditorSettings::default(),
             documents: HashMap::new(),
             repos: BTreeMap::new(),
@@ -188,7 +188,7 @@ impl Server {
         let declares = |name: &str| can.experimental.as_ref().is_some_and(|all| all[name] == true);
         let encodings =
             can.general.as_ref().and_then(|general| general.position_encodings.as_deref());
-        self.editor = Editor {
+        self.editor = EditorAbilities {
             name: params.client_info.map(|client| client.name).unwrap_or_default(),
             encoding: Encoding::choose(encodings.unwrap_or_default()),
             can_ask_user: can.window.as_ref().is_some_and(|window| window.show_message.is_some()),

@@ -26,7 +26,7 @@ mod tests;
 
 pub use changeset::Changeset;
 pub use inputs::{Baseline, Engine, Project, SettingsSource, Subject};
-pub use ledger::{Carried, Ledger, Pulled, Thread, Trail};
+pub use ledger::{Ledger, PortableHistory, Pulled, Thread, Trail};
 pub use outcome::{FileReport, Review, Status, Tally};
 #[cfg(test)]
 pub use state::Fix;

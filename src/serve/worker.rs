@@ -68,7 +68,7 @@ async fn review(service: &Service, job: &Job) -> Result<()> {
         forge::review(&service.engine, None, (address, Some(number.parse()?)), &options, &Gate::of)
             .await?;
     let forge::Done::Reviewed(reviewed) = reviewed else { return Ok(()) };
-    let forge::Reviewed { review, is_posted, .. } = *reviewed;
+    let forge::PullRequestReview { review, is_posted, .. } = *reviewed;
     tracing::info!("{}: {} {}", job.subject, words::tally(&review), words::usage(&review.usage));
     anyhow::ensure!(is_posted, "the review is not on the pull request yet");
     review

@@ -66,6 +66,9 @@ fn the_editor_refits_a_fix_or_withholds_it() {
 
     let whole = 0..editor.texts["stats.py"].len();
     editor.splice("stats.py", whole, &flawed().replace("    ", "\t"));
+    editor.until("the finding after one tab", |editor| {
+        editor.shown("stats.py").iter().any(|shown| shown["range"]["start"]["character"] == 1)
+    });
     editor.act("stats.py", &json!({"range": line}), "Fix");
     assert_eq!(editor.texts["stats.py"], flawed().replace(QUOTE, GUARDED).replace("    ", "\t"));
 }

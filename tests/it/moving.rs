@@ -99,7 +99,8 @@ fn committing_a_rename_while_the_file_is_open_sends_nothing() {
         old = new;
     }
     editor.until_state("idle");
-    assert_eq!(model.reviews().len(), 1);
+    let prompts: Vec<_> = model.reviews().into_iter().map(|seen| seen.prompt).collect();
+    assert_eq!(prompts.len(), 1, "{}", prompts.join("\n"));
 }
 
 #[test]

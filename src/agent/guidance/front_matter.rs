@@ -9,13 +9,13 @@ use anyhow::{Result, bail};
 use crate::config::split_list;
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Document {
+pub struct MarkdownFile {
     /// Keys in lower case, each with its value or its list's items.
     fields: BTreeMap<String, Vec<String>>,
     pub body: String,
 }
 
-impl Document {
+impl MarkdownFile {
     pub fn read(text: &str) -> Result<Self> {
         let mut lines = text.trim_start().lines();
         if lines.next().map(str::trim_end) != Some("---") {
@@ -81,7 +81,8 @@ mod tests {
             " ['*.{a,b}', c/**] # two",
             "\n  - \"*.{a,b}\"\n  - c/**",
         ] {
-            let document = Document::read(&format!("---\nPaths:{paths}\n---\n\nLook.\n")).unwrap();
+            let document =
+                MarkdownFile::read(&format!("---\nPaths:{paths}\n---\n\nLook.\n")).unwrap();
             assert_eq!(document.list("paths"), ["*.{a,b}", "c/**"], "{paths}");
             assert_eq!(document.body, "Look.");
         }
@@ -92,7 +93,7 @@ mod tests {
 
         #[test]
         fn the_body_survives_any_front_matter(head in r#"([a-c:\[\]{},"' #é]|- |\n){0,40}"#) {
-            let document = Document::read(&format!("---\n{head}\n---\nbody")).unwrap();
+            let document = MarkdownFile::read(&format!("---\n{head}\n---\nbody")).unwrap();
             document.keys().for_each(|key| drop((document.list(key), document.text(key))));
             prop_assert_eq!(document.body, "body");
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::files::Files;
-use super::front_matter::Document;
+use super::front_matter::MarkdownFile;
 use crate::agent::prompt::prompt;
 use crate::finding::{Origin, Severity};
 use crate::text::Globs;
@@ -57,7 +57,7 @@ pub fn of_team(files: &Files) -> Result<BTreeMap<String, Lens>> {
 fn read(name: &str, text: &str) -> Result<Lens> {
     ensure!(name != Origin::Check.name(), "that name is kept for the built-in checks");
     ensure!(text.len() <= MAX_BYTES, "it is longer than {MAX_BYTES} bytes");
-    let document = Document::read(text)?;
+    let document = MarkdownFile::read(text)?;
     ensure!(!document.body.is_empty(), "it says nothing");
     let known = ["paths", "model", "severity", "name", "description"];
     if let Some(key) = document.keys().find(|key| !known.contains(key)) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use dashmap::DashMap;
 
 use super::files::Files;
-use super::front_matter::Document;
+use super::front_matter::MarkdownFile;
 use crate::text::{Globs, RepoPath, Source, clip};
 use crate::workspace::Scope;
 
@@ -48,7 +48,7 @@ impl Rules {
         let is_rule = |path: &RepoPath| path.as_str().to_lowercase().ends_with(".instructions.md");
         for path in files.markdown_in(INSTRUCTIONS).into_iter().filter(is_rule) {
             let text = files.read(&path).unwrap_or_else(|| Source::new(""));
-            let read = Document::read(text.as_str())
+            let read = MarkdownFile::read(text.as_str())
                 .and_then(|it| Ok((Globs::new(it.list("applyto"))?, it)));
             match read {
                 Ok((_, document))

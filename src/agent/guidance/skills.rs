@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use super::files::Files;
-use super::front_matter::Document;
+use super::front_matter::MarkdownFile;
 use crate::agent::plain::one_line;
 use crate::tools::schema::{object, text};
 use crate::tools::{Reader, Tool, ToolOutcome, ToolSpec, required};
@@ -28,7 +28,7 @@ impl Skills {
                 [file] => file.trim_end_matches(".md"),
                 _ => continue,
             };
-            match files.read(&path).map(|text| Document::read(text.as_str())) {
+            match files.read(&path).map(|text| MarkdownFile::read(text.as_str())) {
                 Some(Ok(document)) if skills.len() < MAX_SKILLS => {
                     let first_line =
                         document.body.lines().next().unwrap_or("").trim_matches(['#', ' ']);

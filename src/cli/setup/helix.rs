@@ -9,7 +9,7 @@ use futures::StreamExt;
 use regex::Regex;
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, Value, value};
 
-use super::{Editor, Step, output_of, read_text};
+use super::{Editor, SetupStep, output_of, read_text};
 use crate::text::{Source, encoding};
 
 const NAME: &str = "sidelong";
@@ -33,7 +33,7 @@ pub fn is_set_up() -> bool {
     languages(&mut document).is_ok_and(|all| all.iter().any(|it| servers_of(it).any(is_ours)))
 }
 
-pub async fn steps(is_undo: bool) -> Result<Vec<Step>> {
+pub async fn steps(is_undo: bool) -> Result<Vec<SetupStep>> {
     let file = file()?;
     let raw = read_text(&file)?;
     let invalid = || format!("{} is not valid, and is left as it is", file.display());
@@ -49,8 +49,8 @@ pub async fn steps(is_undo: bool) -> Result<Vec<Step>> {
     let text = document.to_string().replace('\n', encoding::line_ending(&raw));
     Ok(match text.trim().is_empty() && !file.is_symlink() {
         _ if text == raw => Vec::new(),
-        true => vec![Step::Remove(file)],
-        false => vec![Step::Write(file, text.into())],
+        true => vec![SetupStep::Remove(file)],
+        false => vec![SetupStep::Write(file, text.into())],
     })
 }
 

@@ -17,7 +17,7 @@ use crate::workspace::replace_file;
 
 const MAX_DIFF_LINES: usize = 24;
 
-enum Step {
+enum SetupStep {
     Write(PathBuf, Vec<u8>),
     Remove(PathBuf),
     Run(Vec<String>),
@@ -60,9 +60,9 @@ pub async fn setup(context: &Context, args: &SetupArgs) -> Result<()> {
         Editor::Zed => zed::steps(args)?,
     };
     steps.retain(|step| match step {
-        Step::Write(file, bytes) => std::fs::read(file).ok().as_ref() != Some(bytes),
-        Step::Remove(file) => file.exists(),
-        Step::Run(_) => true,
+        SetupStep::Write(file, bytes) => std::fs::read(file).ok().as_ref() != Some(bytes),
+        SetupStep::Remove(file) => file.exists(),
+        SetupStep::Run(_) => true,
     });
     if steps.is_empty() {
         terminal.print(&format!(
@@ -91,11 +91,11 @@ pub async fn setup(context: &Context, args: &SetupArgs) -> Result<()> {
     Ok(())
 }
 
-fn described(step: &Step) -> String {
+fn described(step: &SetupStep) -> String {
     let (file, bytes) = match step {
-        Step::Run(words) => return format!("Run {}", words.join(" ")),
-        Step::Remove(file) => return format!("Remove {}", file.display()),
-        Step::Write(file, bytes) => (file, bytes),
+        SetupStep::Run(words) => return format!("Run {}", words.join(" ")),
+        SetupStep::Remove(file) => return format!("Remove {}", file.display()),
+        SetupStep::Write(file, bytes) => (file, bytes),
     };
     // Only a file of the user's own is worth reading through.
     let Some(new) = encoding::decode(bytes).filter(|_| file.ends_with("languages.toml")) else {
@@ -122,17 +122,17 @@ fn described(step: &Step) -> String {
     )
 }
 
-async fn take(step: &Step) -> Result<()> {
+async fn take(step: &SetupStep) -> Result<()> {
     match step {
         // A settings file is often a link into a folder of dotfiles.
-        Step::Write(file, bytes) => {
+        SetupStep::Write(file, bytes) => {
             replace_file(&dunce::canonicalize(file).unwrap_or(file.clone()), bytes)
                 .with_context(|| format!("cannot write {}", file.display()))
         }
-        Step::Remove(file) => {
+        SetupStep::Remove(file) => {
             std::fs::remove_file(file).with_context(|| format!("cannot remove {}", file.display()))
         }
-        Step::Run(words) => output_of(words).await.map(drop),
+        SetupStep::Run(words) => output_of(words).await.map(drop),
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
-use super::{Step, data_dir, read_text};
+use super::{SetupStep, data_dir, read_text};
 use crate::config::variable;
 
 macro_rules! plugin_files {
@@ -33,7 +33,7 @@ pub fn is_set_up() -> bool {
     site().is_ok_and(|site| site.join(FILES[0].0).exists())
 }
 
-pub fn steps(is_undo: bool) -> Result<Vec<Step>> {
+pub fn steps(is_undo: bool) -> Result<Vec<SetupStep>> {
     let site = site()?;
     let mut steps = Vec::new();
     for (name, text) in FILES {
@@ -47,8 +47,8 @@ pub fn steps(is_undo: bool) -> Result<Vec<Step>> {
             file.display()
         );
         steps.extend(is_ours.then(|| match is_undo {
-            true => Step::Remove(file),
-            false => Step::Write(file, [mark, text].concat().into()),
+            true => SetupStep::Remove(file),
+            false => SetupStep::Write(file, [mark, text].concat().into()),
         }));
     }
     if is_undo {
@@ -58,9 +58,13 @@ pub fn steps(is_undo: bool) -> Result<Vec<Step>> {
 }
 
 /// The plugin indexes its help file, in a list that other help files may share.
-fn without_our_tags(file: PathBuf) -> Result<Step> {
+fn without_our_tags(file: PathBuf) -> Result<SetupStep> {
     let tags = read_text(&file)?;
     let others: String =
         tags.split_inclusive('\n').filter(|line| !line.contains("\tsidelong.txt\t")).collect();
-    Ok(if others.is_empty() { Step::Remove(file) } else { Step::Write(file, others.into()) })
+    Ok(if others.is_empty() {
+        SetupStep::Remove(file)
+    } else {
+        SetupStep::Write(file, others.into())
+    })
 }

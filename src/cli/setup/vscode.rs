@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use super::{Editor, SetupArgs, Step, beside_binary, output_of};
+use super::{Editor, SetupArgs, SetupStep, beside_binary, output_of};
 
 const EXTENSION: &str = "sidelong.sidelong";
 
@@ -20,7 +20,7 @@ pub async fn is_set_up() -> bool {
         .is_ok_and(|listing| listing.lines().any(|line| line.trim() == EXTENSION))
 }
 
-pub async fn steps(args: &SetupArgs) -> Result<Vec<Step>> {
+pub async fn steps(args: &SetupArgs) -> Result<Vec<SetupStep>> {
     let package = args.from.clone().or_else(|| beside_binary("sidelong.vsix"));
     let words = match (args.undo, is_set_up().await) {
         (true, true) => command(&["--uninstall-extension", EXTENSION])?,
@@ -38,5 +38,5 @@ pub async fn steps(args: &SetupArgs) -> Result<Vec<Step>> {
             ])?
         }
     };
-    Ok(vec![Step::Run(words)])
+    Ok(vec![SetupStep::Run(words)])
 }

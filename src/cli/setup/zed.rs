@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use super::{SetupArgs, Step, beside_binary, data_dir};
+use super::{SetupArgs, SetupStep, beside_binary, data_dir};
 
 const FILES: [&str; 2] = ["extension.toml", "extension.wasm"];
 
@@ -21,14 +21,14 @@ pub fn is_set_up() -> bool {
     folder().is_ok_and(|folder| folder.join(FILES[1]).exists())
 }
 
-pub fn steps(args: &SetupArgs) -> Result<Vec<Step>> {
+pub fn steps(args: &SetupArgs) -> Result<Vec<SetupStep>> {
     let folder = folder()?;
     anyhow::ensure!(
         !folder.is_symlink(),
         "it is installed as a dev extension. Manage it in Zed's Extensions view"
     );
     if args.undo {
-        return Ok(FILES.map(|name| Step::Remove(folder.join(name))).into());
+        return Ok(FILES.map(|name| SetupStep::Remove(folder.join(name))).into());
     }
     let built = args
         .from
@@ -42,7 +42,7 @@ pub fn steps(args: &SetupArgs) -> Result<Vec<Step>> {
     let copy = |name| {
         let bytes = std::fs::read(built.join(name))
             .with_context(|| format!("{} has no {name}", built.display()))?;
-        Ok(Step::Write(folder.join(name), bytes))
+        Ok(SetupStep::Write(folder.join(name), bytes))
     };
     FILES.into_iter().map(copy).collect()
 }

@@ -11,7 +11,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
 use super::api::{Api, unless};
-use super::{Address, Forge, Place, User, token};
+use super::{Address, DiffLines, Forge, User, token};
 use crate::config::{ForgeKind, Settings, variable};
 use crate::finding::Side;
 use crate::text::json::list;
@@ -111,10 +111,15 @@ fn user(value: &Value, id: &str, name: &str) -> User {
 }
 
 /// From a forge's first and last line, which count from 1 and are null or 0 when unused.
-fn place(path: &Value, side: Side, [first, last]: [&Value; 2], commit: &Value) -> Option<Place> {
+fn place(
+    path: &Value,
+    side: Side,
+    [first, last]: [&Value; 2],
+    commit: &Value,
+) -> Option<DiffLines> {
     let number = |value: &Value| value.as_u64().filter(|line| *line > 0).map(|line| line as usize);
     let (path, end) = (RepoPath::new(path.as_str()?.trim_start_matches('/'))?, number(last)?);
-    Some(Place {
+    Some(DiffLines {
         path,
         side,
         lines: Lines::new(number(first).unwrap_or(end).min(end) - 1, end),

@@ -22,7 +22,7 @@ pub type Committed<'a> = &'a dyn Fn(&RepoPath) -> Option<Source>;
 
 /// What a machine with an empty store needs to go on where this review stopped.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Carried {
+pub struct PortableHistory {
     pub results: Vec<UnitResult>,
     pub entries: Vec<Entry>,
 }
@@ -50,7 +50,24 @@ impl Ledger {
                 entries.extend(changed_entry(view, placed, committed));
             }
         }
+        self.record_renames(view, &entries)?;
         self.store.change_entries(&self.repo, &self.name, &entries, &[])
+    }
+
+    /// Results are what ties a file to its former paths. So where entries move to a file's new
+    /// path, its results go too, and the next rename can still be followed.
+    fn record_renames(&self, view: &View, entries: &[Entry]) -> Result<()> {
+        let mut renamed = HashSet::new();
+        for Entry { finding, .. } in entries {
+            let known = view.stored.entry(&finding.path, &finding.id);
+            if known.is_some_and(|known| known.finding.path != finding.path) {
+                renamed.insert(&finding.path);
+            }
+        }
+        let units =
+            renamed.into_iter().filter_map(|path| view.file(path)).flat_map(|file| &file.units);
+        let results: Vec<_> = units.filter_map(|unit| unit.result.as_deref().cloned()).collect();
+        self.put_results(&results)
     }
 
     /// After the next edit, these results stand in for the units that it touches.
@@ -125,15 +142,15 @@ impl Ledger {
         self.store.change_entries(&self.repo, &self.name, &[], &ids)
     }
 
-    pub fn carried(&self, view: &View) -> Result<Carried> {
+    pub fn carried(&self, view: &View) -> Result<PortableHistory> {
         let results = view.units().flat_map(|unit| unit.results()).map(|result| (**result).clone());
-        Ok(Carried {
+        Ok(PortableHistory {
             results: results.collect(),
             entries: self.store.entries(&self.repo, &self.name)?,
         })
     }
 
-    pub fn take_in(&self, carried: &Carried) -> Result<()> {
+    pub fn take_in(&self, carried: &PortableHistory) -> Result<()> {
         self.put_results(&carried.results)?;
         for of_file in carried.results.chunk_by(|a, b| a.path == b.path) {
             let keys: Vec<_> = of_file.iter().map(|result| result.key).collect();

@@ -11,7 +11,7 @@ mod unit_cache;
 
 use anyhow::Result;
 
-pub use history::Carried;
+pub use history::PortableHistory;
 pub use leases::Lease;
 pub use pulled::{Pulled, Thread};
 pub use stored::Stored;

@@ -106,18 +106,20 @@ impl Ledger {
             records.looked_up.insert(*key, result.cloned().flatten());
             result.is_none()
         });
-        for result in self.best_results(file, &keys, exists)? {
+        let results = self.results_of(file, &keys, exists)?;
+        for result in &results {
             if result.path != *file.path() && !records.former_paths.contains(&result.path) {
                 records.former_paths.push(result.path.clone());
             }
+        }
+        for result in best(results, file) {
             records.looked_up.insert(result.key, Some(Arc::new(self.moved(result, file.path()))));
         }
         Ok(())
     }
 
-    /// The file's result for each key that has one, also from before a rename. Of several, that of
-    /// today's profile counts, or else the newest.
-    fn best_results(
+    /// The file's results for these keys, also from before a rename.
+    fn results_of(
         &self,
         file: &ChangedFile,
         keys: &[Digest],
@@ -133,12 +135,7 @@ impl Ledger {
                 || result.path == change.old_path
                 || change.kind != ChangeKind::Modified && !exists(&result.path)
         });
-        let profile = file.brief.as_ref().map(|brief| brief.profile);
-        stored.sort_by_key(|result| {
-            (!result.has_old_key, Some(result.profile) == profile, result.path == change.path)
-        });
-        let best: HashMap<_, _> = stored.into_iter().map(|result| (result.key, result)).collect();
-        Ok(best.into_values().collect())
+        Ok(stored)
     }
 
     /// What the store has for these keys at this moment, which another process may have changed.
@@ -147,7 +144,7 @@ impl Ledger {
         file: &ChangedFile,
         keys: &[Digest],
     ) -> Result<HashMap<Digest, UnitResult>> {
-        let results = self.best_results(file, keys, &|_| true)?.into_iter();
+        let results = best(self.results_of(file, keys, &|_| true)?, file).into_iter();
         Ok(results.map(|result| (result.key, self.moved(result, file.path()))).collect())
     }
 
@@ -232,4 +229,14 @@ impl Ledger {
         }
         self.store.change_entries(&self.repo, &self.name, &entries, &[])
     }
+}
+
+/// One result for each key: that of today's profile, or else the newest.
+fn best(mut results: Vec<UnitResult>, file: &ChangedFile) -> Vec<UnitResult> {
+    let profile = file.brief.as_ref().map(|brief| brief.profile);
+    results.sort_by_key(|result| {
+        (!result.has_old_key, Some(result.profile) == profile, result.path == *file.path())
+    });
+    let by_key: HashMap<_, _> = results.into_iter().map(|result| (result.key, result)).collect();
+    by_key.into_values().collect()
 }
