@@ -48,9 +48,18 @@ pub struct Hovered {
     masks: Masks,
 }
 
-/// Every finding with its file, URI and range.
+/// A finding, and the range that it has in a buffer.
+type InBuffer<'a> = (&'a Arc<Placed>, Range);
+
+struct ListedFinding {
+    placed: Arc<Placed>,
+    path: RepoPath,
+    uri: Option<Url>,
+    range: Option<Range>,
+}
+
 pub struct FindingList {
-    entries: Vec<(Arc<Placed>, RepoPath, Option<Url>, Option<Range>)>,
+    entries: Vec<ListedFinding>,
     masks: Masks,
 }
 
@@ -61,7 +70,7 @@ fn command(title: String, kind: CodeActionKind, name: &str, arguments: Vec<Value
 
 impl Server {
     /// The open findings on the lines of `range`, each with its own range.
-    fn findings_at(&self, uri: &Url, range: Range) -> Option<(&Repo, Vec<(&Arc<Placed>, Range)>)> {
+    fn findings_at(&self, uri: &Url, range: Range) -> Option<(&Repo, Vec<InBuffer<'_>>)> {
         let (root, path) = self.documents.get(&path_of(uri)?)?.home.as_ref()?;
         let repo = self.repos.get(root)?;
         let mut found = self.shown_in(repo, path);
@@ -241,7 +250,13 @@ impl Server {
             for placed in repo.view().into_iter().flat_map(|view| view.remarks()) {
                 let path = placed.shown_at.as_ref().map_or(&placed.finding.path, |spot| &spot.path);
                 let range = placed.shown_at.as_ref().and_then(|spot| self.range_of(repo, spot));
-                entries.push((placed.clone(), path.clone(), self.uri_of(repo, path), range));
+                let uri = self.uri_of(repo, path);
+                entries.push(ListedFinding {
+                    placed: placed.clone(),
+                    path: path.clone(),
+                    uri,
+                    range,
+                });
             }
         }
         FindingList { entries, masks: self.engine.masks.clone() }
@@ -298,7 +313,7 @@ impl Hovered {
 impl FindingList {
     /// Blocks.
     pub fn render(&self) -> Value {
-        let entry = |(placed, path, uri, range): &(Arc<Placed>, _, _, _)| {
+        let entry = |ListedFinding { placed, path, uri, range }: &ListedFinding| {
             let finding = &placed.finding;
             json!({
                 "id": finding.id,

@@ -175,7 +175,9 @@ impl Fixing<'_> {
         }
         match self.lookup.locate_in(from, finding).filter(|_| !finding.is_elsewhere()) {
             None => {}
-            Some(_) if finding.side() == Side::Old => drop(self.lookup.locate_in(to, finding)?),
+            Some(_) if finding.side() == Side::Old => {
+                self.lookup.locate_in(to, finding)?;
+            }
             Some(span) => {
                 let (span, within) = (self.moved(&span), to.new.span_of(to.new_lines));
                 let has_text =

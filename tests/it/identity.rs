@@ -339,3 +339,19 @@ fn a_dismissal_does_not_hide_a_copy_of_its_code() {
         assert_eq!(places(&sandbox.review_json(&["--fresh", "--no-verify"])), expected);
     }
 }
+
+#[test]
+fn a_dismissal_does_not_hide_an_equal_line_that_is_added_to_its_function() {
+    for (flags, _) in DECISIONS {
+        let quote = "show(1 / len(rows))";
+        let at = |line| with(finding("a.py", quote, TITLE), json!({"line": line}));
+        let reviewer = Reviewer::reporting([at(3)]);
+        let text = format!("def report(rows):\n    start(rows)\n    {quote}\n    rows.clear()\n");
+        let sandbox = reviewer.sandbox("a.py", &text);
+        dismiss(&sandbox, &first_id(&sandbox.review_json(&[])), flags);
+
+        sandbox.write("a.py", format!("{text}    {quote}\n    finish(rows)\n"));
+        reviewer.now_reports([at(5)]);
+        assert_eq!(places(&sandbox.review_json(&["--fresh", "--no-verify"])), ["a.py:5 open"]);
+    }
+}

@@ -33,7 +33,7 @@ struct WrittenEntry {
     quote: Option<String>,
     side: Option<Side>,
     reason: Option<String>,
-    /// Only for a finding that has twins: its own occurrence, and then theirs.
+    /// Tells its quote from equal ones: its own occurrence, and then those of its twins.
     #[serde(default)]
     occurrences: Vec<[u32; 4]>,
 }
@@ -152,7 +152,7 @@ fn table_of(Dismissal { finding, reason, occurrence, twins }: &Dismissal) -> Tab
     ];
     let written = fields.into_iter().filter(|(_, text)| !text.is_empty());
     let mut table: Table = written.map(|(key, text)| (key, value(text))).collect();
-    if !twins.is_empty() {
+    if occurrence.is_some() {
         let numbers = |own: &Occurrence| {
             Array::from_iter([own.words, own.before, own.after, own.rank].map(i64::from))
         };

@@ -10,6 +10,9 @@ use crate::review::inputs::Lookup;
 use crate::syntax;
 use crate::text::{RepoPath, Source, Span};
 
+/// A file's text, and what is to replace each span of it.
+type FileEdits<'a> = (&'a Source, Vec<(Span, &'a str)>);
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct PlacedEdit {
     pub spot: Spot,
@@ -57,7 +60,7 @@ impl Fix {
 
     /// What may be offered: all of the edits, or none. Blocks on the parser unless [`Self::is_settled`].
     pub fn edits(&self) -> &[PlacedEdit] {
-        let parses = |(path, (source, edits)): (&RepoPath, (&Source, Vec<(Span, &str)>))| {
+        let parses = |(path, (source, edits)): (&RepoPath, FileEdits)| {
             let edited = source.edited(&edits);
             edited
                 .is_some_and(|edited| !syntax::recent::outline(path, source).is_broken_by(&edited))
@@ -78,8 +81,7 @@ impl Fix {
         &self.edits
     }
 
-    /// Each file's text and its edits.
-    pub fn by_file(&self) -> BTreeMap<&RepoPath, (&Source, Vec<(Span, &str)>)> {
+    pub fn by_file(&self) -> BTreeMap<&RepoPath, FileEdits<'_>> {
         let mut files = BTreeMap::new();
         for PlacedEdit { spot, new } in &self.edits {
             let (_, edits) = files.entry(&spot.path).or_insert((&spot.source, Vec::new()));
