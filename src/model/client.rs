@@ -190,6 +190,7 @@ impl Client {
     }
 
     /// Sends the conversation and appends the reply.
+    #[tracing::instrument(name = "request", level = "info", skip_all, fields(model = conversation.model))]
     pub async fn turn(
         &self,
         conversation: &mut Conversation,
