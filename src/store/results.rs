@@ -44,7 +44,7 @@ pub struct UnitResult {
 }
 
 /// Another unit of the change on which a result rests.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Dependency {
     pub path: RepoPath,
     pub key: Digest,

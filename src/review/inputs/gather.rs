@@ -25,8 +25,11 @@ pub fn gather(
 
     let mut counterparts = Counterparts(earlier.map_or(&[], |inputs| &inputs.files));
     let known: Vec<_> = changes.iter().map(|change| counterparts.take(&change.path)).collect();
-    let is_edited =
-        |index: &usize| known[*index].is_none_or(|file| *file.change() != changes[*index]);
+    let given = earlier.map_or(&[][..], |inputs| &inputs.given);
+    let is_edited = |index: &usize| {
+        given.get(*index) != Some(&changes[*index])
+            && known[*index].is_none_or(|file| *file.change() != changes[*index])
+    };
     let edited: Vec<usize> = (0..changes.len()).filter(is_edited).collect();
     let analyse = |index: &usize| {
         (*index, project.analyses.of(&changes[*index], project.masks(), first_time))
@@ -63,6 +66,7 @@ pub fn gather(
     if let Some(earlier) = earlier {
         inputs.saved = earlier.saved.clone();
     }
+    inputs.given = changes.into();
     Ok((inputs, snapshot))
 }
 

@@ -38,6 +38,9 @@ pub struct Inputs {
     pub buffers: Arc<Buffers>,
     /// Unchanged files that findings point into, as far as they were read. `None` for a missing one.
     pub saved: Arc<HashMap<RepoPath, Option<Source>>>,
+    /// The changes as the baseline gave them. An analysis may hold equal texts of an older baseline,
+    /// and only these can be told to be unedited by their pointers alone.
+    given: Arc<[Change]>,
 }
 
 /// What holds for every file of a baseline.
@@ -87,7 +90,7 @@ impl Inputs {
         let renamed = changes.filter(|change| change.old_path != change.path);
         let renames =
             renamed.map(|change| (change.old_path.clone(), change.path.clone())).collect();
-        Self { terms, files, renames, buffers, saved: Arc::default() }
+        Self { terms, files, renames, buffers, saved: Arc::default(), given: Arc::default() }
     }
 
     pub fn file(&self, path: &RepoPath) -> Option<&Arc<ChangedFile>> {

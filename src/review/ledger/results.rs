@@ -30,6 +30,9 @@ pub struct FileRecords {
     with_old_keys: Vec<Arc<UnitResult>>,
 }
 
+/// Says whether a file's code has left a path, given the results that were found for its keys.
+type HasLeft<'a> = &'a dyn Fn(&RepoPath, &[UnitResult]) -> bool;
+
 impl Ledger {
     /// `known` was read for an earlier text of the file, and nothing of it was written since.
     pub(super) fn read_file(
@@ -63,9 +66,12 @@ impl Ledger {
             }
         }
 
+        let has_left = |path: &RepoPath, found: &[UnitResult]| {
+            !exists(path) || inputs.file(path).is_some_and(|old| is_shim_for(old, file, found))
+        };
         let units = || file.analysis.units.iter().map(|unit| &unit.unit);
         let keys = units().map(|unit| unit.key).chain(file.branch_keys.values().copied());
-        self.look_up(file, keys.collect(), known, &mut records, exists)?;
+        self.look_up(file, keys.collect(), known, &mut records, &has_left)?;
         for unit in units() {
             let under = |key: &Digest| records.looked_up.get(key)?.as_ref();
             let with_old_key = || {
@@ -86,7 +92,7 @@ impl Ledger {
                 records.results.values().map(|result| result.key).collect();
             let mut keys = records.latest.clone();
             keys.retain(|key| !shown.contains(key));
-            self.look_up(file, keys.clone(), known, &mut records, exists)?;
+            self.look_up(file, keys.clone(), known, &mut records, &has_left)?;
             records.orphans =
                 keys.iter().filter_map(|key| records.looked_up.get(key)?.clone()).collect();
         }
@@ -99,14 +105,14 @@ impl Ledger {
         mut keys: Vec<Digest>,
         known: Option<&FileRecords>,
         records: &mut FileRecords,
-        exists: &dyn Fn(&RepoPath) -> bool,
+        has_left: HasLeft,
     ) -> Result<()> {
         keys.retain(|key| {
             let result = known.and_then(|known| known.looked_up.get(key));
             records.looked_up.insert(*key, result.cloned().flatten());
             result.is_none()
         });
-        let results = self.results_of(file, &keys, exists)?;
+        let results = self.results_of(file, &keys, has_left)?;
         for result in &results {
             if result.path != *file.path() && !records.former_paths.contains(&result.path) {
                 records.former_paths.push(result.path.clone());
@@ -123,18 +129,20 @@ impl Ledger {
         &self,
         file: &ChangedFile,
         keys: &[Digest],
-        exists: &dyn Fn(&RepoPath) -> bool,
+        has_left: HasLeft,
     ) -> Result<Vec<UnitResult>> {
         if keys.is_empty() {
             return Ok(Vec::new());
         }
         let change = file.change();
         let mut stored = self.store.results(&self.repo, keys)?;
-        stored.retain(|result| {
-            result.path == change.path
-                || result.path == change.old_path
-                || change.kind != ChangeKind::Modified && !exists(&result.path)
+        let mut paths: HashSet<_> = stored.iter().map(|result| result.path.clone()).collect();
+        paths.retain(|path| {
+            *path == change.path
+                || *path == change.old_path
+                || change.kind != ChangeKind::Modified && has_left(path, &stored)
         });
+        stored.retain(|result| paths.contains(&result.path));
         Ok(stored)
     }
 
@@ -144,7 +152,7 @@ impl Ledger {
         file: &ChangedFile,
         keys: &[Digest],
     ) -> Result<HashMap<Digest, UnitResult>> {
-        let results = best(self.results_of(file, keys, &|_| true)?, file).into_iter();
+        let results = best(self.results_of(file, keys, &|_, _| false)?, file).into_iter();
         Ok(results.map(|result| (result.key, self.moved(result, file.path()))).collect())
     }
 
@@ -239,4 +247,15 @@ fn best(mut results: Vec<UnitResult>, file: &ChangedFile) -> Vec<UnitResult> {
     });
     let by_key: HashMap<_, _> = results.into_iter().map(|result| (result.key, result)).collect();
     by_key.into_values().collect()
+}
+
+/// Whether `old` is what little was left when most of `new` moved out of it. Git shows no rename
+/// then, if the branch added both.
+fn is_shim_for(old: &ChangedFile, new: &ChangedFile, found: &[UnitResult]) -> bool {
+    let of_old = found.iter().filter(|result| result.path == *old.path());
+    let moved: HashSet<Digest> = of_old.map(|result| result.key).collect();
+    old.change().kind == ChangeKind::Added
+        && 4 * old.change().new.line_count() <= new.change().new.line_count()
+        && 2 * moved.len() > new.analysis.units.len()
+        && moved.iter().all(|key| old.analysis.index_of(*key).is_none())
 }

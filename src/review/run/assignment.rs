@@ -74,11 +74,10 @@ fn earlier_findings(view: &View, unit: &UnitView) -> Vec<Finding> {
 /// where old lines can have new findings: under new rules, in a new setting, or beside other code.
 fn edited_lines(view: &View, unit: &UnitView) -> Option<BTreeSet<usize>> {
     let profile = view.file(&unit.unit.path)?.brief()?.profile;
-    let lookup = Lookup::new(&view.inputs);
     let is_comparable = |result: &Arc<UnitResult>| {
         (result.profile, result.setting) == (profile, unit.unit.setting)
             && !result.exact_lines.is_empty()
-            && !is_outdated(result, &view.stored, &lookup)
+            && !is_outdated(result, &view.inputs, &view.stored)
     };
     if unit.earlier.is_empty() || !unit.earlier.iter().all(is_comparable) {
         return None;

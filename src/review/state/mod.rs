@@ -9,18 +9,19 @@ mod part;
 mod place;
 mod placed;
 mod refit;
+mod staleness;
 mod view;
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-pub use coverage::is_outdated;
 pub use fix::{Fix, PlacedEdit};
 pub use mended::FIX_APPLIED;
 use part::PathState;
 pub use place::{recalled, recheck_of};
 pub use placed::{Placed, Spot};
+pub use staleness::is_outdated;
 pub use view::{Coverage, FileView, UnitId, UnitView, View, Work};
 
 use super::identity;
@@ -95,6 +96,10 @@ fn changed_paths(last: &View, inputs: &Inputs, stored: &Stored) -> HashSet<RepoP
             one.buffers.iter().filter(|(path, text)| other.buffers.get(path) != Some(text));
         changed.extend(edited.map(|(path, _)| path.clone()));
     }
+    // A result may depend on a file under a name that it once had.
+    let former: Vec<_> =
+        changed.iter().flat_map(|path| stored.former_paths(path)).cloned().collect();
+    changed.extend(former);
     changed
 }
 

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::mended::{self, Mended};
+use super::staleness::Dependencies;
 use super::{FileView, Placed, coverage, place};
 use crate::review::inputs::{Inputs, Lookup};
 use crate::review::ledger::Stored;
@@ -19,27 +20,24 @@ pub struct PathState {
     pub unread: Vec<RepoPath>,
     /// The paths whose text or records it was derived from, its own among them.
     consulted: Vec<RepoPath>,
-    /// The paths that its results depend on, and for each unit whether that makes it stale.
-    depends_on: Vec<RepoPath>,
-    outdated: Vec<bool>,
+    dependencies: Dependencies,
 }
 
 impl PathState {
     pub fn of(path: &RepoPath, inputs: &Inputs, stored: &Stored) -> Self {
-        let (lookup, dependencies) = (Lookup::new(inputs), Lookup::new(inputs));
+        let lookup = Lookup::new(inputs);
         let entries = stored.entries_of(path, &inputs.terms.masks);
-        let (mut file, mut findings, mut outdated) = (None, Vec::new(), Vec::new());
+        let (mut file, mut findings, mut dependencies) =
+            (None, Vec::new(), Dependencies::default());
         if let Some(input) = inputs.file(path) {
-            outdated = coverage::outdated_units(input, stored, &dependencies);
-            let mut units = coverage::units(input, stored, &outdated, &lookup);
+            dependencies = Dependencies::of(input, inputs, stored);
+            let mut units = coverage::units(input, stored, &dependencies, &lookup);
             findings = place::findings(input, &mut units, &entries, stored, &lookup);
             file = Some(Arc::new(FileView::new(input.clone(), units)));
         }
         let mended = mended::among(&entries, file.as_deref(), &findings, stored, &lookup);
 
-        let (mut consulted, mut unread) = lookup.finish();
-        let (depends_on, unread_dependencies) = dependencies.finish();
-        unread.extend(unread_dependencies);
+        let (mut consulted, unread) = lookup.finish();
         consulted.insert(path.clone());
         consulted.extend(stored.former_paths(path).iter().cloned());
         Self {
@@ -48,8 +46,7 @@ impl PathState {
             mended,
             unread: unread.into_iter().collect(),
             consulted: consulted.into_iter().collect(),
-            depends_on: depends_on.into_iter().collect(),
-            outdated,
+            dependencies,
         }
     }
 
@@ -79,17 +76,6 @@ impl PathState {
         {
             return false;
         }
-        // Many files may depend on the one that is being typed in, and few on the very unit.
-        match self.file.as_ref().filter(|_| is_any_changed(&self.depends_on)) {
-            Some(file) => {
-                let dependencies = Lookup::new(inputs);
-                let outdated = coverage::outdated_units(&file.input, stored, &dependencies);
-                let (depends_on, unread) = dependencies.finish();
-                outdated == self.outdated
-                    && unread.is_empty()
-                    && depends_on.iter().all(|path| self.depends_on.contains(path))
-            }
-            None => true,
-        }
+        self.dependencies.are_unaffected(changed, inputs, stored)
     }
 }

@@ -4,4 +4,4 @@ mod autopilot;
 mod edits;
 mod history;
 mod reuse;
-mod world;
+pub mod world;

@@ -99,3 +99,15 @@ fn taking_back_a_field_makes_the_method_that_reads_it_stale() {
     world.replace("cart.rs", "    fee: u32,\n", "");
     assert_eq!(world.unreviewed(), ["total"]);
 }
+
+#[test]
+fn a_new_file_that_moves_and_leaves_a_shim_sends_only_the_shim_but_a_copy_is_sent() {
+    let (mut world, text) = (World::with_base(&[]), [CALLEE, CALLER, OTHER].join("\n\n"));
+    world.write("a.py", &text);
+    world.review();
+    world.write("b.py", &text);
+    assert_eq!(world.unreviewed(), ["g", "f", "other"]);
+    world.write("a.py", "from b import *\n");
+    world.commit();
+    assert_eq!(world.unreviewed(), [""]);
+}

@@ -9,8 +9,9 @@ use crate::finding::{Anchor, Finding, Location, Origin, Severity, State, Unit};
 use crate::review::changeset::derive_with_texts;
 use crate::review::inputs::{Analysis, ChangedFile, Inputs, Lookup, ReviewTerms};
 use crate::review::run::{Answered, Neighbours, items, plan};
-use crate::review::{Coverage, Ledger, Trail, UnitId, UnitView, View};
+use crate::review::{Coverage, Ledger, Spot, Trail, UnitId, UnitView, View};
 use crate::store::Store;
+use crate::text::quote::skeleton;
 use crate::text::secrets::Masks;
 use crate::text::{Digest, RepoPath, Source};
 use crate::workspace::{Change, ChangeKind};
@@ -163,10 +164,20 @@ impl World {
         units.map(|own| own.unit.name.clone()).collect()
     }
 
+    /// Each finding's id, and how much code that no formatter touches stands before it.
+    pub fn findings_by_skeleton(&mut self) -> Vec<(String, Option<usize>)> {
+        let before = |spot: &Spot| skeleton(&spot.source.as_str()[..spot.span.start]).len();
+        let view = self.view();
+        let findings = view.findings.iter();
+        findings
+            .map(|placed| (placed.finding.id.clone(), placed.spot.as_ref().map(before)))
+            .collect()
+    }
+
     /// Each finding's state, and its line counted from 1.
     pub fn findings(&mut self) -> Vec<(State, Option<usize>)> {
         let view = self.view();
-        let line = |spot: &crate::review::Spot| spot.lines().start + 1;
+        let line = |spot: &Spot| spot.lines().start + 1;
         view.findings.iter().map(|placed| (placed.state, placed.spot.as_ref().map(line))).collect()
     }
 }

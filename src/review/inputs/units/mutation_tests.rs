@@ -1,11 +1,12 @@
-//! Random branches in every parsed language. After a review, a change of meaning must give a key
-//! that was not reviewed, and a change of style must give the same keys and move no quote.
+//! Random branches in every parsed language. After a review, a change of meaning must leave
+//! a unit unreviewed, and a change of style must give the same keys and move no finding.
 
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
 
 use super::tests::{keys, units};
+use crate::review::tests::world::World;
 use crate::syntax::Outline;
 use crate::text::quote::{self, Place};
 use crate::text::{RepoPath, Source};
@@ -300,12 +301,16 @@ fn a_change_of_meaning_is_never_taken_for_reviewed() {
     let mut tried = BTreeSet::new();
     each_branch(|notation, base, branch, rng| {
         let text = notation.write(branch, PLAIN);
-        let reviewed = keys(notation.path, base, &text);
+        let mut world = World::with_base(&[(notation.path, base)]);
+        world.write(notation.path, &text);
+        world.review();
+        assert_eq!(world.unreviewed(), [""; 0]);
         for kind in 0..10 {
             let mutation = (0..8).find_map(|_| mutated(notation, branch, kind, rng));
             let Some((name, program)) = mutation else { continue };
             let changed = notation.write(&program, PLAIN);
-            let is_unreviewed = !keys(notation.path, base, &changed).is_subset(&reviewed);
+            world.write(notation.path, &changed);
+            let is_unreviewed = !world.unreviewed().is_empty();
             assert!(is_unreviewed, "{}: {name}\n{text}\nbecame\n{changed}", notation.path);
             tried.insert((notation.path, name));
         }
@@ -328,6 +333,15 @@ fn a_change_of_style_keeps_every_key_and_every_quote() {
             keys(notation.path, base, &styled),
             "{styled}"
         );
+        let mut world = World::with_base(&[(notation.path, base)]);
+        world.flaws = vec!["log"];
+        world.write(notation.path, &text);
+        world.review();
+        let findings = world.findings_by_skeleton();
+        assert!(!findings.is_empty());
+        world.write(notation.path, &styled);
+        assert_eq!((world.unreviewed(), world.findings_by_skeleton()), (vec![], findings));
+
         let (before, after) =
             (units(notation.path, base, &text), units(notation.path, base, &styled));
         for (before, after) in before.iter().zip(&after) {
