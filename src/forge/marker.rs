@@ -64,7 +64,10 @@ fn read_dismissals<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Dismissal>,
 
 fn read_carried<'de, D: Deserializer<'de>>(from: D) -> Result<PortableHistory, D::Error> {
     let carried = Value::deserialize(from)?;
-    Ok(PortableHistory { results: readable(&carried["results"]), entries: readable(&carried["entries"]) })
+    Ok(PortableHistory {
+        results: readable(&carried["results"]),
+        entries: readable(&carried["entries"]),
+    })
 }
 
 pub struct Marker {

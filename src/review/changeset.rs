@@ -67,14 +67,15 @@ impl Changeset {
         let (inputs, snapshot) =
             gather(baseline, buffers, last.map(|view| &view.inputs), &analyse)?;
 
-        let is_in_base = |commit: &str| {
-            let base = baseline.terms.base.as_deref();
-            base.is_some_and(|base| baseline.project.repository.is_ancestor(commit, base))
+        let is_in = |commit: &str, tip: &Option<String>| {
+            tip.as_ref().is_some_and(|tip| baseline.project.repository.is_ancestor(commit, tip))
         };
         // Showing findings matters more than keeping their history, as on a full disk.
         let warn = |error: anyhow::Error| tracing::warn!("cannot write the ledger: {error:#}");
         if last.is_none() && !baseline.is_sketch {
-            ledger.retire_merged(&inputs, &is_in_base).unwrap_or_else(warn);
+            let (base, head) = (&baseline.terms.base, &baseline.terms.head);
+            ledger.retire_merged(&inputs, &|commit| is_in(commit, base)).unwrap_or_else(warn);
+            ledger.retire_dropped(&inputs, &|commit| is_in(commit, head)).unwrap_or_else(warn);
         }
         let exists = |path: &RepoPath| Lookup::reading(&inputs, &snapshot).text(path).is_some();
         let stored =

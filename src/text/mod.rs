@@ -15,7 +15,7 @@ mod source;
 pub use digest::Digest;
 pub use globs::Globs;
 pub use lines::Lines;
-pub use path::RepoPath;
+pub use path::{PathMap, PathSet, RepoPath};
 pub use source::{Source, Span, spans_overlap};
 
 /// At most `limit` bytes, and then an ellipsis. Mask first: half a secret is not recognised.

@@ -6,6 +6,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+/// With a quick hash, since each pause looks up every changed file.
+pub type PathMap<T> = std::collections::HashMap<RepoPath, T, foldhash::fast::RandomState>;
+pub type PathSet = std::collections::HashSet<RepoPath, foldhash::fast::RandomState>;
+
 /// A path relative to the repository's root, with `/`, that cannot name anything above it.
 #[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]

@@ -107,3 +107,25 @@ fn a_fix_on_disk_leaves_bytes_that_are_not_utf8_as_they_were() {
     let fixed = std::fs::read(sandbox.path("stats.py")).unwrap();
     assert_eq!(fixed, bytes(&flawed().replace(QUOTE, MENDED)));
 }
+
+#[test]
+fn no_fix_is_offered_where_an_edit_of_its_line_would_change_what_it_does() {
+    let cases = [
+        ("run(b); // safe", "run(a); more();"),
+        ("check(a);\n  run(a);", "if (c) run(a);\n  more();"),
+        ("run(b);", "log(\"run(a);\");\n  more();"),
+    ];
+    for (replacement, edited) in cases {
+        let found = finding("a.js", "run(a);", "Runs the wrong job");
+        let model = ScriptedModel::reporting([with(found, json!({"replacement": replacement}))]);
+        let mut sandbox = Sandbox::new();
+        model.connect(&mut sandbox);
+        let text = |body: &str| format!("function f() {{\n  {body}\n}}\n");
+        sandbox.write("a.js", text("run(a);\n  more();"));
+        let report = sandbox.review_json(&[]);
+        assert!(!report["findings"][0]["fix"].is_null());
+        sandbox.write("a.js", text(edited));
+        sandbox.run(&["fix", &first_id(&report)]).exits(2);
+        assert_eq!(sandbox.read("a.js"), text(edited));
+    }
+}

@@ -355,3 +355,12 @@ fn a_dismissal_does_not_hide_an_equal_line_that_is_added_to_its_function() {
         assert_eq!(places(&sandbox.review_json(&["--fresh", "--no-verify"])), ["a.py:5 open"]);
     }
 }
+
+#[test]
+fn a_dismissal_does_not_pass_from_mended_code_to_another_old_function() {
+    let reviewer = Reviewer::reporting([division()]);
+    let sandbox = flawed_stats(&reviewer.model);
+    dismiss(&sandbox, &first_id(&sandbox.review_json(&[])), &[]);
+    sandbox.write("stats.py", SAFE.replace("return values[0]", QUOTE));
+    assert_eq!(places(&sandbox.review_json(&["--no-verify"])), ["stats.py:8 open"]);
+}

@@ -114,3 +114,36 @@ fn a_branch_in_use_keeps_its_history_although_it_gets_no_commit() {
         assert_eq!(states(&sandbox.review_json(&[])), ["fixed"]);
     }
 }
+
+#[test]
+fn dropping_the_commit_fixes_nothing() {
+    for reviews_between in [false, true] {
+        let model = ScriptedModel::reporting([division()]);
+        let sandbox = flawed_stats(&model);
+        sandbox.commit("Simplify");
+        let id = first_id(&sandbox.review_json(&[]));
+        sandbox.git(&["reset", "-q", "HEAD~"]);
+        if reviews_between {
+            sandbox.run(&["review"]).exits(1);
+        }
+        sandbox.git(&["stash", "-q"]);
+        assert_eq!(states(&sandbox.review_json(&[])), [""; 0]);
+        sandbox.git(&["stash", "pop", "-q"]);
+        assert_eq!((first_id(&sandbox.review_json(&[])), model.reviews().len()), (id, 1));
+    }
+}
+
+#[test]
+fn renaming_a_function_and_its_variable_fixes_nothing() {
+    let renamed = |text: &str| text.replace("values", "numbers").replace("mean", "average");
+    for path in ["stats.py", "other.py"] {
+        let model = ScriptedModel::reporting([division(), finding(path, &renamed(QUOTE), TITLE)]);
+        let sandbox = flawed_stats(&model);
+        sandbox.commit("Simplify");
+        sandbox.run(&["review"]).exits(1);
+        let moved = flawed().replace("values", "numbers");
+        sandbox.write("stats.py", "LIMIT = 1\n");
+        sandbox.write(path, if path == "stats.py" { renamed(&flawed()) } else { moved });
+        assert_eq!(states(&sandbox.review_json(&["--fresh"])), ["open"], "{path}");
+    }
+}

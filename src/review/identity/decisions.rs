@@ -134,8 +134,11 @@ fn relation(decision: &Dismissal, holds: Holds, sighting: Sighting, lookup: &Loo
     let is_in_place = if is_same_file && is_same_symbol {
         holds == Holds::ForGood || is_quoted_in(decided, finding, lookup)
     } else {
-        let follows =
-            is_same_file || quote.is_some_and(is_telling) || lookup.text(&decided.path).is_none();
+        let is_namesake = decided.symbol == finding.symbol && !decided.symbol.is_empty();
+        let follows = is_same_file
+            || is_namesake
+            || quote.is_some_and(is_telling)
+            || lookup.text(&decided.path).is_none();
         // The code may have moved, or its function may have a new name. A copy is a new problem.
         let home = if is_same_file { finding } else { decided };
         quote.is_some()
@@ -143,11 +146,24 @@ fn relation(decision: &Dismissal, holds: Holds, sighting: Sighting, lookup: &Loo
             && is_quoted_in(decided, finding, lookup)
             && !is_still_at_home(decided, home, lookup)
     };
-    if is_in_place && !stands_on_an_equal_quote(decision, sighting, lookup) {
-        sameness
-    } else {
-        Sameness::Different
+    if !is_in_place || stands_on_an_equal_quote(decision, sighting, lookup) {
+        return Sameness::Different;
     }
+    // Code that left one function and turns up in another old one may be a new use of it.
+    let is_in_an_old_function = || {
+        let units = lookup.file(&finding.path).into_iter().flat_map(|file| &file.analysis.units);
+        let mut own = units.filter(|analysed| analysed.unit.name == finding.symbol);
+        own.any(|analysed| !analysed.unit.old_lines.is_empty())
+    };
+    let has_left_its_function = !is_same_symbol && has_function(decided, lookup);
+    if has_left_its_function && is_in_an_old_function() { Sameness::Unclear } else { sameness }
+}
+
+/// Whether the decided finding's function is still in its file.
+fn has_function(decided: &Finding, lookup: &Lookup) -> bool {
+    let Some(text) = lookup.text(&decided.path) else { return false };
+    let outline = syntax::recent::outline(&decided.path, &text);
+    outline.symbols().iter().any(|symbol| symbol.name == decided.symbol)
 }
 
 /// Whether the file of `finding` has the decided quote.

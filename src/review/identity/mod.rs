@@ -102,13 +102,20 @@ pub fn is_repeat(a: &Finding, b: &Finding) -> bool {
 
 /// Whether `new` may be `old` once more, so that `old` must not be called fixed.
 pub fn may_have_returned(old: &Finding, new: &Finding) -> bool {
+    let has_same_words = !old.is_check() && description(old) == description(new);
     if old.path == new.path {
         // Equal checks in one function are told apart by their ids.
         return old.symbol == new.symbol
             && !old.is_check()
-            && compare(old, new) != Sameness::Different;
+            && (has_same_words || compare(old, new) != Sameness::Different);
     }
-    same_title(old, new) && compare(old, new) == Sameness::Same
+    has_same_words && old.symbol == new.symbol
+        || same_title(old, new) && compare(old, new) == Sameness::Same
+}
+
+/// As [`may_have_returned`], where the function of `old` is gone and may only have a new name.
+pub fn may_be_renamed(old: &Finding, new: &Finding) -> bool {
+    !old.is_check() && same_title(old, new)
 }
 
 /// How alike two findings' words are, from 0 to 1.

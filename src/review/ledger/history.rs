@@ -131,6 +131,34 @@ impl Ledger {
         self.retire(entries)
     }
 
+    /// Takes out of the ledger what went with commits that the branch has dropped, as in a reset.
+    /// Nobody mended those.
+    pub(in crate::review) fn retire_dropped(
+        &self,
+        inputs: &Inputs,
+        is_in_head: &dyn Fn(&str) -> bool,
+    ) -> Result<()> {
+        let terms = &inputs.terms;
+        if !terms.has_history {
+            return Ok(());
+        }
+        let mut dropped_heads = HashMap::new();
+        let mut entries = self.store.entries(&self.repo, &self.name)?;
+        entries.retain(|entry| {
+            let path = &entry.finding.path;
+            let is_changed = inputs.file(path).is_some() || inputs.renames.contains_key(path);
+            // A rebase drops every commit too, and what was fixed before it stays so.
+            let stays_fixed = entry.was_fixed && terms.head != terms.base;
+            let head = entry.head.as_ref().filter(|_| entry.head != terms.head);
+            !is_changed
+                && !stays_fixed
+                && head.is_some_and(|head| {
+                    *dropped_heads.entry(head.clone()).or_insert_with(|| !is_in_head(head))
+                })
+        });
+        self.retire(entries)
+    }
+
     /// Out of this ledger, but still found by id: a review against another base may have shown them.
     pub(super) fn retire(&self, entries: Vec<Entry>) -> Result<()> {
         if entries.is_empty() {
@@ -208,7 +236,8 @@ fn open_entry(view: &View, placed: &Placed, committed: Committed) -> Entry {
         finding: finding.clone(),
         base: terms.base.clone(),
         head: terms.head.clone(),
-        committed: known.is_some_and(|known| known.committed) || is_committed(),
+        committed: known.is_some_and(|known| known.committed && known.head == terms.head)
+            || is_committed(),
         fixed_text: known.and_then(|known| known.fixed_text),
         fix_applied: false,
         unit: seen_in.or(known.and_then(|known| known.unit)),

@@ -1,6 +1,6 @@
 //! A copy in memory of what the store knows about a change. Only what was written is read again.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -10,17 +10,17 @@ use super::{Ledger, Pulled};
 use crate::review::inputs::Inputs;
 use crate::store::{Dismissal, Entry, StoreRevision, UnitResult, WriteCursor};
 use crate::text::secrets::Masks;
-use crate::text::{Digest, RepoPath};
+use crate::text::{Digest, PathMap, PathSet, RepoPath};
 
 /// Only ever read. What did not change since the last copy keeps its `Arc`.
 #[derive(Clone)]
 pub struct Stored {
     pub decisions: Arc<Decisions>,
     /// For each changed file.
-    pub(super) files: Arc<HashMap<RepoPath, Arc<FileRecords>>>,
+    pub(super) files: Arc<PathMap<Arc<FileRecords>>>,
     entries: Arc<BTreeMap<RepoPath, Arc<[Entry]>>>,
     /// The changed file that each of its former paths has become.
-    present_paths: Arc<HashMap<RepoPath, RepoPath>>,
+    present_paths: Arc<PathMap<RepoPath>>,
     cursor: WriteCursor,
     revision: StoreRevision,
 }
@@ -45,15 +45,15 @@ impl Ledger {
         let (cursor, revision) = (self.store.write_cursor()?, self.store.revision(&self.repo)?);
         // A cursor that went back is of a new file.
         let (last_inputs, last) = last.filter(|(_, last)| last.cursor <= cursor).unzip();
-        let touched: HashSet<RepoPath> = match last {
+        let touched: PathSet = match last {
             Some(last) if last.cursor < cursor => {
                 self.store.touched_since(&self.repo, last.cursor)?.into_iter().collect()
             }
-            _ => HashSet::new(),
+            _ => PathSet::default(),
         };
 
-        let mut files = HashMap::with_capacity(inputs.files.len());
-        let mut present_paths = HashMap::new();
+        let mut files = PathMap::with_capacity_and_hasher(inputs.files.len(), Default::default());
+        let mut present_paths = PathMap::default();
         for (file, last_file) in inputs.beside(last_inputs) {
             let known = last.and_then(|last| last.files.get(file.path())).filter(|records| {
                 let mut paths = records.former_paths.iter().chain([file.path()]);
@@ -101,7 +101,7 @@ impl Ledger {
     fn read_entries(
         &self,
         last: Option<&Stored>,
-        touched: &HashSet<RepoPath>,
+        touched: &PathSet,
     ) -> Result<Arc<BTreeMap<RepoPath, Arc<[Entry]>>>> {
         let Some(last) = last else {
             let mut by_path = BTreeMap::<RepoPath, Vec<Entry>>::new();
@@ -183,8 +183,8 @@ impl Stored {
     }
 
     /// The paths whose records differ from those in `last`.
-    pub fn changed_since(&self, last: &Self) -> HashSet<RepoPath> {
-        let mut changed = HashSet::new();
+    pub fn changed_since(&self, last: &Self) -> PathSet {
+        let mut changed = PathSet::default();
         for (path, records) in self.files.iter() {
             if last.files.get(path).is_none_or(|known| !Arc::ptr_eq(known, records)) {
                 changed.insert(path.clone());

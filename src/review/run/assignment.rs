@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::dependencies::Neighbours;
 use crate::agent::{Assignment, Item, one_line};
 use crate::finding::{Finding, Origin, State};
-use crate::review::inputs::{Lookup, exact_line_hashes};
+use crate::review::inputs::exact_line_hashes;
 use crate::review::state::is_outdated;
 use crate::review::{Changeset, UnitView, View};
 use crate::store::UnitResult;

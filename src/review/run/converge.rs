@@ -32,10 +32,20 @@ pub fn converge(
         old.symbol == unit.unit.name && shown.iter().all(|own| own.finding.id != old.id)
     };
     let in_ledger = entries.iter().map(|entry| &*entry.finding).filter(is_free);
+    // One that quotes other code is stored with whichever unit came first in its window.
+    let outside = found.iter().map(|(finding, _)| finding).filter(|finding| finding.is_elsewhere());
+    let of_outside: Vec<_> =
+        outside.flat_map(|finding| view.stored.entries_of(&finding.path, masks)).collect();
+    let of_outside =
+        of_outside.iter().map(|entry| &*entry.finding).filter(|old| old.is_elsewhere());
     let place =
         |old: &Finding| if old.is_elsewhere() { None } else { lookup.locate_in(&unit.unit, old) };
-    let earlier: Vec<_> =
-        in_results.chain(guests).chain(in_ledger).map(|old| (old, place(old))).collect();
+    let earlier: Vec<_> = in_results
+        .chain(guests)
+        .chain(in_ledger)
+        .chain(of_outside)
+        .map(|old| (old, place(old)))
+        .collect();
     let new: Vec<_> = found.iter().map(|(finding, span)| (&**finding, span.clone())).collect();
 
     let mut kept = Vec::new();

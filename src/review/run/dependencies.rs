@@ -5,6 +5,9 @@
 //! taking one of those changes back leaves nothing to review, and code that no model has seen.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use crate::finding::UnitKind;
 use crate::review::inputs::AnalysedUnit;
@@ -20,10 +23,17 @@ const COMMON: usize = 3;
 const MOST: usize = 12;
 const CONSTRUCTORS: [&str; 5] = ["__init__", "constructor", "initialize", "__construct", "new"];
 
+static OPEN_IMPORT: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern =
+        r"(?m)^\s*(#\s*include\b|using |require(_relative|_once)?\b|(import|from|use) .*\*)";
+    Regex::new(pattern).expect("a fixed pattern")
+});
+
 /// The index of a file in the inputs, and of a unit in that file.
 type At = (usize, usize);
 
 /// The units of the whole change, by the names that tie them together. Made once for many windows.
+#[derive(Default)]
 pub struct Neighbours {
     /// By the name that other code calls them by.
     by_name: HashMap<u32, Vec<At>>,
@@ -31,6 +41,10 @@ pub struct Neighbours {
     users: HashMap<u32, Vec<At>>,
     /// Code outside any function, by each name that it alters.
     top_level: HashMap<u32, Vec<At>>,
+    /// Those, and types. A field or an enumerator is often used without its type's name.
+    declarations: HashMap<u32, Vec<At>>,
+    /// By file: the blocks that add an import which does not say what names it brings.
+    open_imports: HashMap<usize, Vec<At>>,
     /// The blocks of each large function or type, by its file and name.
     parts: HashMap<(usize, u32), Vec<At>>,
     /// Each changed function or type once, in order.
@@ -39,16 +53,22 @@ pub struct Neighbours {
 
 impl Neighbours {
     pub fn of(view: &View) -> Self {
-        let (by_name, users, top_level, parts, names) = Default::default();
-        let mut all = Self { by_name, users, top_level, parts, names };
+        let mut all = Self::default();
         for (at, analysed) in code_units(view) {
             let unit = &analysed.unit;
+            // Paragraphs of prose share words without meaning anything by it.
+            let is_code = Language::detect(&unit.path, &unit.new).is_some();
+            if is_code && unit.kind != UnitKind::Function {
+                for word in &analysed.words().altered {
+                    all.declarations.entry(*word).or_default().push(at);
+                }
+            }
             if unit.name.is_empty() {
-                // Paragraphs of prose share words without meaning anything by it.
-                if Language::detect(&unit.path, &unit.new).is_some() {
-                    for word in &analysed.words().altered {
-                        all.top_level.entry(*word).or_default().push(at);
-                    }
+                for word in analysed.words().altered.iter().filter(|_| is_code) {
+                    all.top_level.entry(*word).or_default().push(at);
+                }
+                if is_code && OPEN_IMPORT.is_match(unit.new_text()) {
+                    all.open_imports.entry(at.0).or_default().push(at);
                 }
                 continue;
             }
@@ -113,6 +133,24 @@ impl Neighbours {
             }
         }
 
+        // A rare name that the change brings both here and into a declaration.
+        let mut declared = Vec::new();
+        for word in own.words().altered.iter().filter(|word| own.words().uses(**word)) {
+            let declarations = self.declarations.get(word).filter(|all| all.len() <= COMMON);
+            declared.extend(declarations.into_iter().flatten().map(|at| (*at, vec![*word])));
+        }
+        for at in self.open_imports.get(&own_at.0).into_iter().flatten() {
+            declared.push((
+                *at,
+                unit_at(view, *at).words().altered.iter().copied().take(MOST).collect(),
+            ));
+        }
+        for (at, words) in declared.into_iter().filter(|(at, _)| *at != own_at).take(2 * MOST) {
+            if let Some(marks) = related.entry(at).or_insert(Some(Vec::new())) {
+                marks.extend(words);
+            }
+        }
+
         // A caller that is put back as it was may no longer fit what this unit has become.
         if !own.unit.name.is_empty() && !own.unit.old_lines.is_empty() {
             let name = called_by(&own.unit.name);
@@ -152,7 +190,8 @@ fn signature(analysed: &AnalysedUnit) -> Vec<u32> {
 
 /// `mean` for `Stats.mean`, and `Stats` for its constructor.
 fn called_by(name: &str) -> u32 {
-    let mut parts = name.rsplit('.');
+    // Ruby's `save!` and `valid?` are cut into words as `save` and `valid`.
+    let mut parts = name.trim_end_matches(['!', '?', '=']).rsplit('.');
     let last = parts.next().unwrap_or(name);
     word_hash(parts.next().filter(|_| CONSTRUCTORS.contains(&last)).unwrap_or(last))
 }

@@ -153,7 +153,10 @@ impl<'a> Absence<'a> {
             return false;
         }
         let has_returned = |placed: &Placed| {
-            placed.state != State::Refuted && identity::may_have_returned(finding, &placed.finding)
+            let is_renamed =
+                self.units.is_empty() && identity::may_be_renamed(finding, &placed.finding);
+            placed.state != State::Refuted
+                && (is_renamed || identity::may_have_returned(finding, &placed.finding))
         };
         if present.iter().any(has_returned) {
             return false;

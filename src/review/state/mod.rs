@@ -4,6 +4,7 @@
 mod coverage;
 mod earlier;
 mod fix;
+mod imports;
 mod mended;
 mod part;
 mod place;
@@ -13,7 +14,7 @@ mod staleness;
 mod view;
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 pub use fix::{Fix, PlacedEdit};
@@ -27,7 +28,7 @@ pub use view::{Coverage, FileView, UnitId, UnitView, View, Work};
 use super::identity;
 use super::inputs::Inputs;
 use super::ledger::Stored;
-use crate::text::RepoPath;
+use crate::text::{PathMap, PathSet, RepoPath};
 
 /// `last` only saves work.
 pub fn derive(inputs: Inputs, stored: Stored, last: Option<&View>) -> View {
@@ -38,7 +39,7 @@ pub fn derive(inputs: Inputs, stored: Stored, last: Option<&View>) -> View {
     let still_holds =
         |state: &&Arc<PathState>| state.holds(&changed, same_decisions, &inputs, &stored);
 
-    let mut paths = HashMap::with_capacity(inputs.files.len());
+    let mut paths = PathMap::with_capacity_and_hasher(inputs.files.len(), Default::default());
     let mut states = Vec::with_capacity(inputs.files.len());
     let of_files = inputs.files.iter().map(|file| file.path());
     for path in of_files.chain(stored.paths_outside(&inputs)) {
@@ -84,7 +85,7 @@ fn order(placed: &Placed) -> impl Ord {
 }
 
 /// The paths whose text, units or records differ from those of the last view.
-fn changed_paths(last: &View, inputs: &Inputs, stored: &Stored) -> HashSet<RepoPath> {
+fn changed_paths(last: &View, inputs: &Inputs, stored: &Stored) -> PathSet {
     let mut changed = stored.changed_since(&last.stored);
     for (one, other) in [(inputs, &last.inputs), (&last.inputs, inputs)] {
         for (file, counterpart) in one.beside(Some(other)) {

@@ -1,6 +1,5 @@
 //! The part of a view that belongs to one path, with what it rests on.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::mended::{self, Mended};
@@ -8,7 +7,7 @@ use super::staleness::Dependencies;
 use super::{FileView, Placed, coverage, place};
 use crate::review::inputs::{Inputs, Lookup};
 use crate::review::ledger::Stored;
-use crate::text::RepoPath;
+use crate::text::{PathSet, RepoPath};
 
 #[derive(Default)]
 pub struct PathState {
@@ -61,7 +60,7 @@ impl PathState {
     /// Whether deriving it again would give the same.
     pub fn holds(
         &self,
-        changed: &HashSet<RepoPath>,
+        changed: &PathSet,
         has_same_decisions: bool,
         inputs: &Inputs,
         stored: &Stored,

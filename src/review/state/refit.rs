@@ -1,15 +1,12 @@
 //! Fits one edit of a stored fix to the text as it is now.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
+use super::imports::{is_import, without_present_imports};
 use super::{PlacedEdit, Spot};
 use crate::finding::{Edit, Finding, Side, Site, indent_of};
 use crate::review::inputs::Lookup;
 use crate::syntax;
 use crate::text::secrets::has_mask;
-use crate::text::{Source, spans_overlap};
+use crate::text::spans_overlap;
 
 pub enum Fit {
     /// On the text that it was made for, with the same lines around.
@@ -19,15 +16,6 @@ pub enum Fit {
     /// Another fix, or the author, has made this edit already.
     Done,
 }
-
-/// A whole import on one line. The last form is one of a Go import list.
-static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
-    let statement =
-        r"(?:import|from|use|using|require|require_relative|#include|#import)\b.*[^{(,\\]";
-    let bound = r"(?:const|let|var) .*=\s*require\(.*\);?";
-    Regex::new(&format!(r#"^(?:{statement}|{bound}|\t(?:\w+ )?"[\w./-]+")$"#))
-        .expect("a fixed pattern")
-});
 
 /// `None` unless the edit meets the text that was reviewed. `own` is the finding's spot.
 pub fn fit(edit: &Edit, finding: &Finding, own: &Spot, lookup: &Lookup) -> Option<Fit> {
@@ -70,8 +58,33 @@ pub fn fit(edit: &Edit, finding: &Finding, own: &Spot, lookup: &Lookup) -> Optio
         return Some(Fit::AsMade(PlacedEdit { spot, new }));
     }
     let has_new_lead = edit.site.as_ref().is_none_or(|then| then.lead != now.lead);
-    (!has_new_lead || !is_commented_out(&spot))
-        .then_some(Fit::Moved(PlacedEdit { spot, new: needed }))
+    let is_safe = !comments_out_what_follows(&spot, &needed)
+        && !(has_new_lead && is_unsafe_after_its_lead(&spot, &needed, edit.site.is_some()));
+    is_safe.then_some(Fit::Moved(PlacedEdit { spot, new: needed }))
+}
+
+/// Whether the replacement ends in a comment, and code now follows it on its line.
+fn comments_out_what_follows(spot: &Spot, new: &str) -> bool {
+    let is_remark = |text: &str| ["//", "#", "--"].iter().any(|mark| text.starts_with(mark));
+    let ends_in_remark = |text: &str| {
+        let last = text.rsplit('\n').next().unwrap_or(text);
+        last.split_whitespace().any(is_remark) || last.contains(";//")
+    };
+    let rest = spot.source.as_str()[spot.span.end..].split('\n').next().unwrap_or("").trim();
+    ends_in_remark(new) && !ends_in_remark(spot.text()) && !rest.is_empty() && !is_remark(rest)
+}
+
+/// For an edit with other text before it on its line than it was made for. That may have put it
+/// in a comment or a string, or under an `if` that would hold only its first statement.
+fn is_unsafe_after_its_lead(spot: &Spot, new: &str, is_lead_known: bool) -> bool {
+    let (_, before) = spot.source.position(spot.span.start);
+    if before.trim().is_empty() {
+        return false;
+    }
+    let is_in_string = ['"', '\'', '`'].iter().any(|mark| before.matches(*mark).count() % 2 == 1);
+    let statements = |text: &str| (text.trim().lines().count(), text.matches(';').count());
+    let adds_statements = statements(new) != statements(spot.text());
+    is_commented_out(spot) || is_lead_known && (is_in_string || adds_statements)
 }
 
 /// Of equal texts, the one on the finding's own lines is meant.
@@ -85,9 +98,6 @@ fn sole_match(own: &Spot, text: &str) -> Option<Spot> {
 /// Whether a comment now starts before the edit. The lines that it adds would be code again.
 fn is_commented_out(spot: &Spot) -> bool {
     let (_, before) = spot.source.position(spot.span.start);
-    if before.trim().is_empty() {
-        return false;
-    }
     let outline = syntax::recent::outline(&spot.path, &spot.source);
     if outline.language().is_some() {
         return outline.is_comment(spot.span.start);
@@ -135,26 +145,4 @@ fn reindented(text: &str, then: &Site, now: &Site, old: &str) -> Option<String> 
         moved += &line[indent.len()..];
     }
     Some(moved)
-}
-
-fn is_import(line: &str) -> bool {
-    IMPORT.is_match(line.trim_end())
-}
-
-/// Two fixes may each add the same import.
-fn without_present_imports(new: &str, old: &str, source: &Source) -> String {
-    let is_present = |line: &str| {
-        // An edit starts after its line's indentation, so its first line has none.
-        let spellings = [line.trim_end().to_string(), format!("\t{}", line.trim_end())];
-        !old.lines().any(|own| own.trim() == line.trim())
-            && spellings.iter().any(|spelt| {
-                is_import(spelt) && source.as_str().lines().any(|own| own.trim_end() == spelt)
-            })
-    };
-    let kept: Vec<_> = new.split('\n').filter(|line| !is_present(line)).collect();
-    if kept.len() == new.split('\n').count() {
-        return new.into();
-    }
-    let kept = kept.join("\n");
-    if old.starts_with(char::is_whitespace) { kept } else { kept.trim_start().into() }
 }

@@ -1,17 +1,17 @@
 //! Whether the changed code that results rest on still stands.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use crate::review::inputs::words::word_hash;
 use crate::review::inputs::{ChangedFile, Inputs};
 use crate::review::ledger::Stored;
 use crate::store::{Dependency, UnitResult};
-use crate::text::RepoPath;
+use crate::text::{PathMap, PathSet, RepoPath};
 
 /// Those of one file's results, each once and with whether it holds. They are kept by the path that
 /// they point at, so that an edit makes only the few that point at its file be looked at again.
 #[derive(Default)]
-pub struct Dependencies(HashMap<RepoPath, HashMap<Dependency, bool>>);
+pub struct Dependencies(PathMap<HashMap<Dependency, bool>>);
 
 impl Dependencies {
     pub fn of(file: &ChangedFile, inputs: &Inputs, stored: &Stored) -> Self {
@@ -37,12 +37,7 @@ impl Dependencies {
     }
 
     /// Whether each is as it was, now that the files at `changed` are different.
-    pub fn are_unaffected(
-        &self,
-        changed: &HashSet<RepoPath>,
-        inputs: &Inputs,
-        stored: &Stored,
-    ) -> bool {
+    pub fn are_unaffected(&self, changed: &PathSet, inputs: &Inputs, stored: &Stored) -> bool {
         if self.0.is_empty() {
             return true;
         }

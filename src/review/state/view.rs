@@ -1,6 +1,5 @@
 //! The state of a review: each unit's coverage, and each finding's place and state.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::Placed;
@@ -10,7 +9,7 @@ use crate::finding::{Side, Unit};
 use crate::review::inputs::{ChangedFile, Inputs};
 use crate::review::ledger::Stored;
 use crate::store::{Recheck, UnitResult};
-use crate::text::{Digest, RepoPath};
+use crate::text::{Digest, PathMap, PathSet, RepoPath};
 use crate::workspace::Change;
 
 /// Only ever read. [`super::derive`] makes it.
@@ -27,8 +26,8 @@ pub struct View {
     /// The findings that `min_severity` or the paths asked for leave out.
     pub(in crate::review) unlisted: Vec<Arc<Placed>>,
     /// Unchanged files that were taken as missing for want of their text. With any, derive again.
-    pub(in crate::review) unread: HashSet<RepoPath>,
-    pub(super) paths: HashMap<RepoPath, Arc<PathState>>,
+    pub(in crate::review) unread: PathSet,
+    pub(super) paths: PathMap<Arc<PathState>>,
     pub(super) of_threads: Arc<PathState>,
 }
 

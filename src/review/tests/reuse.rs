@@ -111,3 +111,69 @@ fn a_new_file_that_moves_and_leaves_a_shim_sends_only_the_shim_but_a_copy_is_sen
     world.commit();
     assert_eq!(world.unreviewed(), [""]);
 }
+
+#[test]
+fn taking_back_a_declaration_makes_its_users_stale_although_they_do_not_name_its_type() {
+    // The extension, the declaration before and after, and its user before and after.
+    let cases = [
+        (
+            "rs",
+            "struct Config {\n    a: u8,\n@}\n",
+            "    timeout: u8,\n",
+            "fn f() -> u8 {\n    config().@\n}\n",
+            ["a", "timeout"],
+        ),
+        (
+            "c",
+            "enum color {\n  RED,\n@};\n",
+            "  BLUE,\n",
+            "int f(void) {\n  return @;\n}\n",
+            ["RED", "BLUE"],
+        ),
+        (
+            "rb",
+            "def a\n  1\nend\n@",
+            "\ndef publish!\n  2\nend\n",
+            "def f\n  @\nend\n",
+            ["a", "publish!"],
+        ),
+    ];
+    for (extension, declaration, addition, user, [before, after]) in cases {
+        let (declaring, using) = (format!("a.{extension}"), format!("b.{extension}"));
+        let base = [declaration.replace('@', ""), user.replace('@', before)];
+        let mut world = World::with_base(&[(&declaring, &base[0]), (&using, &base[1])]);
+        world.write(&declaring, &declaration.replace('@', addition));
+        world.write(&using, &user.replace('@', after));
+        world.review();
+        world.revert(&declaring);
+        assert_eq!(world.unreviewed(), ["f"], "{extension}");
+    }
+}
+
+#[test]
+fn taking_back_an_include_makes_its_files_changes_stale() {
+    let base = "#include <stdio.h>\n\ndouble f(double x) {\n  return x;\n}\n";
+    let mut world = World::with_base(&[("a.c", base)]);
+    world.replace("a.c", "<stdio.h>\n", "<stdio.h>\n#include <math.h>\n");
+    world.replace("a.c", "return x", "return sqrt(x)");
+    world.review();
+    world.replace("a.c", "#include <math.h>\n", "");
+    assert_eq!(world.unreviewed(), ["f"]);
+}
+
+#[test]
+fn a_move_under_another_configuration_or_packing_is_reviewed() {
+    let modules = "#[cfg(unix)]\nmod imp {\n    fn a() {}\n1}\n\n#[cfg(windows)]\nmod imp {\n    fn a() {}\n2}\n";
+    let cases = [
+        ("a.rs", modules, "    fn added() {\n        go();\n    }\n"),
+        ("a.c", "1\n#pragma pack(4)\n\n2", "struct a {\n  char c;\n  int i;\n};\n"),
+    ];
+    for (name, frame, moved) in cases {
+        let text = |first: &str, second: &str| frame.replace('1', first).replace('2', second);
+        let mut world = World::with_base(&[(name, &text("", ""))]);
+        world.write(name, &text(moved, ""));
+        world.review();
+        world.write(name, &text("", moved));
+        assert_ne!(world.unreviewed(), NOTHING, "{name}");
+    }
+}

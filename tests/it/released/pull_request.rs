@@ -12,7 +12,6 @@ use super::*;
 
 const REPO: &str = "/api/v1/repos/team/project";
 const SIGNING_KEY: &str = "key-of-the-fixture";
-const OUTSIDE: &str = "New orders lack the key that this reads";
 
 struct RecordedForge {
     origin: String,
@@ -93,16 +92,9 @@ impl RecordedForge {
     }
 }
 
-/// The finding outside the change is stored with the first unit of its window. That is another unit
-/// than it was, so it gets a new id. It has no inline comment that could be posted twice.
 #[track_caller]
-fn assert_stands_as_it_did(mut report: Value) {
+fn assert_stands_as_it_did(report: Value) {
     let old = fixture_json("pull-request-report.json");
-    for finding in report["findings"].as_array_mut().unwrap() {
-        if finding["title"] == OUTSIDE {
-            finding["id"] = titled(&old, OUTSIDE)["id"].clone();
-        }
-    }
     assert_eq!(report["status"], "complete");
     assert_eq!(standing(&report), standing(&old));
 }

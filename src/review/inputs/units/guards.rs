@@ -4,8 +4,8 @@ use super::FileVersion;
 use super::owners::{Owner, Word, Words};
 use super::statements;
 use crate::syntax::{Enclosure, Language};
-use crate::text::Source;
 use crate::text::quote::skeleton;
+use crate::text::{Lines, Source};
 
 /// For each owner, its guards inside its parent, outermost first.
 pub fn of(version: &FileVersion<'_>, owners: &[Owner<'_>]) -> Vec<Vec<Enclosure>> {
@@ -32,11 +32,23 @@ pub fn of(version: &FileVersion<'_>, owners: &[Owner<'_>]) -> Vec<Vec<Enclosure>
             let above = sections.partition_point(|(start, _)| *start < symbol.span.start);
             guards.extend(sections[..above].last().map(|(_, section)| section.clone()));
             guards.extend(symbol.enclosures.iter().cloned());
+            if language == Some(Language::Rust) && parent.symbol.is_some() {
+                guards.extend(configurations(version.source, parent));
+            }
             guards.sort_by_key(|guard| guard.line);
         }
         all.push(guards);
     }
     all
+}
+
+/// The `#[cfg]` attributes of a Rust item, which hold for all that is in it.
+fn configurations(source: &Source, item: &Owner<'_>) -> Option<Enclosure> {
+    let attributes = Lines::new(item.lines.start, item.header_line());
+    let line =
+        attributes.iter().find(|line| source.line(*line).trim_start().starts_with("#[cfg("))?;
+    let rest = source.lines(Lines::new(line, attributes.end));
+    Some(Enclosure { line, label: skeleton(rest.split(']').next().unwrap_or(rest)) })
 }
 
 /// The name of a preprocessor's directive, and the rest of its line.
@@ -52,6 +64,8 @@ fn conditions(source: &Source) -> Vec<(usize, Vec<Enclosure>)> {
     let mut changes = Vec::new();
     // An `#else` stays with the `#if` and `#elif`s that it answers.
     let mut open: Vec<Vec<Enclosure>> = Vec::new();
+    // `#pragma pack` sets the layout of the structs below it.
+    let mut packing: Vec<Enclosure> = Vec::new();
     for line in source.all_lines() {
         let Some((name, rest)) = directive(source.line(line)) else { continue };
         let guard =
@@ -67,9 +81,18 @@ fn conditions(source: &Source) -> Vec<(usize, Vec<Enclosure>)> {
                 }
             }
             "endif" => drop(open.pop()),
+            "pragma" if rest.trim_start().starts_with("pack") => {
+                if rest.contains("pop") || !rest.contains("push") {
+                    packing.pop();
+                }
+                if !rest.contains("pop") && !rest.contains("()") {
+                    packing.push(guard());
+                }
+            }
             _ => continue,
         }
-        changes.push((line, open.iter().flatten().take(MAX_OPEN).cloned().collect()));
+        changes
+            .push((line, open.iter().flatten().chain(&packing).take(MAX_OPEN).cloned().collect()));
     }
     changes
 }
