@@ -4,8 +4,8 @@ use super::FileVersion;
 use super::owners::{Owner, Word, Words};
 use super::statements;
 use crate::syntax::{Enclosure, Language};
+use crate::text::Source;
 use crate::text::quote::skeleton;
-use crate::text::{Lines, Source};
 
 /// For each owner, its guards inside its parent, outermost first.
 pub fn of(version: &FileVersion<'_>, owners: &[Owner<'_>]) -> Vec<Vec<Enclosure>> {
@@ -32,23 +32,11 @@ pub fn of(version: &FileVersion<'_>, owners: &[Owner<'_>]) -> Vec<Vec<Enclosure>
             let above = sections.partition_point(|(start, _)| *start < symbol.span.start);
             guards.extend(sections[..above].last().map(|(_, section)| section.clone()));
             guards.extend(symbol.enclosures.iter().cloned());
-            if language == Some(Language::Rust) && parent.symbol.is_some() {
-                guards.extend(configurations(version.source, parent));
-            }
             guards.sort_by_key(|guard| guard.line);
         }
         all.push(guards);
     }
     all
-}
-
-/// The `#[cfg]` attributes of a Rust item, which hold for all that is in it.
-fn configurations(source: &Source, item: &Owner<'_>) -> Option<Enclosure> {
-    let attributes = Lines::new(item.lines.start, item.header_line());
-    let line =
-        attributes.iter().find(|line| source.line(*line).trim_start().starts_with("#[cfg("))?;
-    let rest = source.lines(Lines::new(line, attributes.end));
-    Some(Enclosure { line, label: skeleton(rest.split(']').next().unwrap_or(rest)) })
 }
 
 /// The name of a preprocessor's directive, and the rest of its line.

@@ -12,6 +12,7 @@ use super::{FileVersion, guards, load_order, statements};
 use crate::finding::{Surroundings, Tie, UnitKind, UnitPosition};
 use crate::syntax::{Enclosure, Language};
 use crate::text::diff;
+use crate::text::quote::skeleton;
 
 /// The owners of one text, each with what it stands under and is tied to.
 pub struct Arrangement<'a> {
@@ -45,10 +46,8 @@ impl<'a> Arrangement<'a> {
         let mut guards = self.guards[index].clone();
         let mut holder = self.owners[index].parent;
         while holder > 0 {
-            guards.splice(
-                0..0,
-                self.guards[holder].iter().cloned().chain(self.implemented_trait(holder)),
-            );
+            let own = self.configuration(holder).into_iter().chain(self.implemented_trait(holder));
+            guards.splice(0..0, self.guards[holder].iter().cloned().chain(own));
             holder = self.owners[holder].parent;
         }
         let now = Surroundings::new(
@@ -58,6 +57,17 @@ impl<'a> Arrangement<'a> {
         let ties = self.ties[index].iter().map(|(_, label)| label.clone());
         let labels = guards.into_iter().map(|guard| guard.label).chain(ties).collect();
         OwnerSetting { labels, position: UnitPosition { now, ..UnitPosition::default() } }
+    }
+
+    /// Two Rust modules may share a name, each under its own `#[cfg]`.
+    fn configuration(&self, index: usize) -> Option<Enclosure> {
+        if self.language != Some(Language::Rust) {
+            return None;
+        }
+        let header: Vec<&Word<'_>> = statements::code(self.owners[index].header()).collect();
+        let from = header.iter().position(|word| word.text == "cfg")?;
+        let words = header[from..].iter().map(|word| word.text).take_while(|text| *text != "]");
+        Some(Enclosure { line: header[from].line, label: skeleton(&words.collect::<String>()) })
     }
 
     /// The names of `impl A for T` and `impl B for T` are both `T`.
