@@ -11,7 +11,7 @@ use regex::Regex;
 
 use crate::finding::UnitKind;
 use crate::review::inputs::AnalysedUnit;
-use crate::review::inputs::words::word_hash;
+use crate::review::inputs::words::{self, word_hash};
 use crate::review::{UnitView, View};
 use crate::store::Dependency;
 use crate::syntax::Language;
@@ -45,6 +45,8 @@ pub struct Neighbours {
     declarations: HashMap<u32, Vec<At>>,
     /// By file: the blocks that add an import which does not say what names it brings.
     open_imports: HashMap<usize, Vec<At>>,
+    /// By file: each name that it imports under another, by that other name.
+    aliases: HashMap<usize, HashMap<u32, u32>>,
     /// The blocks of each large function or type, by its file and name.
     parts: HashMap<(usize, u32), Vec<At>>,
     /// Each changed function or type once, in order.
@@ -81,11 +83,21 @@ impl Neighbours {
             }
         }
         for (at, analysed) in code_units(view) {
-            for word in analysed.words().used.iter().filter(|word| all.by_name.contains_key(word)) {
-                all.users.entry(*word).or_default().push(at);
+            all.aliases.entry(at.0).or_insert_with(|| aliases_in(analysed.unit.new.as_str()));
+            for word in all.used_by(at, analysed) {
+                if all.by_name.contains_key(&word) {
+                    all.users.entry(word).or_default().push(at);
+                }
             }
         }
         all
+    }
+
+    /// The names in a unit, and the real names behind those that are aliases.
+    fn used_by(&self, at: At, analysed: &AnalysedUnit) -> Vec<u32> {
+        let (used, aliases) = (&analysed.words().used, self.aliases.get(&at.0));
+        let real = used.iter().filter_map(|word| aliases?.get(word));
+        used.iter().chain(real).copied().collect()
     }
 
     /// The changed functions and types that a unit names.
@@ -116,7 +128,7 @@ impl Neighbours {
         // For each related unit: `None` if it was read, or else the words that it must go on altering.
         let mut related = BTreeMap::<At, Option<Vec<u32>>>::new();
 
-        for word in &own.words().used {
+        for word in &self.used_by(own_at, own) {
             let named = self.by_name.get(word).map_or(&[][..], Vec::as_slice);
             let meant =
                 named.iter().filter(is_other).filter(|at| named.len() <= COMMON || is_near(at));
@@ -177,6 +189,21 @@ impl Neighbours {
         };
         related.into_iter().map(dependency).collect()
     }
+}
+
+/// From `load as read` in an import. A cast reads the same, and at worst adds a dependency.
+fn aliases_in(text: &str) -> HashMap<u32, u32> {
+    let mut aliases = HashMap::new();
+    for (before, after) in
+        text.lines().flat_map(|line| line.split(" as ").zip(line.split(" as ").skip(1)))
+    {
+        if let (Some(real), Some(alias)) =
+            (words::split(before).next_back(), words::split(after).next())
+        {
+            aliases.insert(word_hash(alias), word_hash(real));
+        }
+    }
+    aliases
 }
 
 /// A function is known by its name. A block shares that with others, and needs a word as well.

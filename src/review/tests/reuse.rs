@@ -177,3 +177,14 @@ fn a_move_under_another_configuration_or_packing_is_reviewed() {
         assert_ne!(world.unreviewed(), NOTHING, "{name}");
     }
 }
+
+#[test]
+fn a_caller_that_uses_an_alias_goes_stale_too() {
+    let caller = format!("from a import g as h\n\n\n{}", CALLER.replace("g(x)", "h(x)"));
+    let mut world = World::with_base(&[("a.py", CALLEE), ("b.py", &caller)]);
+    world.write("a.py", "def g(a, b):\n    return a + b\n");
+    world.replace("b.py", "h(x)", "h(x, 2)");
+    world.review();
+    world.revert("a.py");
+    assert_eq!(world.unreviewed(), ["f"]);
+}

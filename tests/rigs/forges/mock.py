@@ -240,6 +240,9 @@ class Handler(BaseHTTPRequestHandler):
             status, message, *headers = refusal.args
             forge.refusals.append(status)
             self.send(status, json.dumps({"message": message}).encode(), *headers)
+        except ConnectionError:
+            # A client that has failed on one request drops its others.
+            pass
         except Exception:
             forge.faults.append(traceback.format_exc())
             self.send(501, b"")
