@@ -210,3 +210,21 @@ fn a_rebase_holds_reviews_until_it_ends() {
     cockpit.refresh();
     assert_eq!(cockpit.started.len(), 1);
 }
+
+#[test]
+fn a_view_that_was_begun_before_a_result_came_does_not_lengthen_the_next_wait() {
+    let mut cockpit = reviewing();
+    let (job, units, late) = cockpit.started[0].clone();
+    cockpit.world.answer(&late, &units);
+    let ended = PilotEvent::Ended { job, failed: Vec::new(), wall_clock: Timestamp::UNIX_EPOCH };
+    cockpit.pilot.on(ended, cockpit.now);
+    let (view, circumstances) = (Some(late), Circumstances::default());
+    let refreshed = PilotEvent::Refreshed { view, circumstances, freshness: Freshness::GitChanged };
+    cockpit.tell(refreshed);
+    cockpit.refresh();
+
+    cockpit.wait(200_000);
+    cockpit.types("x + 1", "x + 2");
+    cockpit.wait(1000);
+    assert_eq!(cockpit.started.len(), 2);
+}

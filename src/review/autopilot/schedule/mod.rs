@@ -78,6 +78,9 @@ pub struct Schedule {
     running: HashSet<UnitId>,
     /// The path and name of what was sent lately.
     sent: HashMap<(RepoPath, String), Time>,
+    /// The same units by their keys. A view that was begun before its result came still lacks it,
+    /// which is no sign that the review was wasted.
+    sent_units: HashMap<UnitId, Time>,
     /// The file that was last typed in.
     cursor: Option<RepoPath>,
     last_typed: Time,
@@ -99,6 +102,7 @@ impl Schedule {
             waiting: Vec::new(),
             running: HashSet::new(),
             sent: HashMap::new(),
+            sent_units: HashMap::new(),
             cursor: None,
             last_typed: Time::ZERO,
             last_outside: Time::ZERO,
@@ -162,6 +166,7 @@ impl Schedule {
         let known: HashMap<_, _> =
             self.waiting.drain(..).map(|waiting| (waiting.unit.id, waiting.still_since)).collect();
         self.sent.retain(|_, at| now.saturating_sub(*at) <= OUTDATED_WITHIN);
+        self.sent_units.retain(|_, at| now.saturating_sub(*at) <= OUTDATED_WITHIN);
         if now.saturating_sub(self.last_wasted) > CALM {
             self.patience = 1;
         }
@@ -169,7 +174,8 @@ impl Schedule {
         for unit in pending {
             let id = &unit.id;
             let edited = self.files.get(&id.path).and_then(|file| file.edited);
-            if !known.contains_key(id) && edited.is_some_and(|(_, line)| line.is_some()) {
+            let is_new = !known.contains_key(id) && !self.sent_units.contains_key(id);
+            if is_new && edited.is_some_and(|(_, line)| line.is_some()) {
                 has_wasted |= self.sent.remove(&(id.path.clone(), unit.name.clone())).is_some();
             }
             let still_since =
@@ -229,6 +235,7 @@ impl Schedule {
         let due: Vec<_> =
             self.waiting.iter().filter(is_ready).map(|waiting| waiting.unit.clone()).collect();
         self.sent.extend(due.iter().map(|unit| ((unit.id.path.clone(), unit.name.clone()), now)));
+        self.sent_units.extend(due.iter().map(|unit| (unit.id.clone(), now)));
         self.start(due.into_iter().map(|unit| unit.id).collect())
     }
 
