@@ -58,9 +58,12 @@ pub fn fit(edit: &Edit, finding: &Finding, own: &Spot, lookup: &Lookup) -> Optio
         return Some(Fit::AsMade(PlacedEdit { spot, new }));
     }
     let has_new_lead = edit.site.as_ref().is_none_or(|then| then.lead != now.lead);
-    let is_safe = !comments_out_what_follows(&spot, &needed)
-        && !(has_new_lead && is_unsafe_after_its_lead(&spot, &needed, edit.site.is_some()));
-    is_safe.then_some(Fit::Moved(PlacedEdit { spot, new: needed }))
+    if comments_out_what_follows(&spot, &needed)
+        || has_new_lead && is_unsafe_after_its_lead(&spot, &needed, edit.site.is_some())
+    {
+        return None;
+    }
+    Some(Fit::Moved(PlacedEdit { spot, new: needed }))
 }
 
 /// Whether the replacement ends in a comment, and code now follows it on its line.
