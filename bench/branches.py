@@ -28,7 +28,7 @@ sys.path.insert(0, str(ROOT / "tests/rigs"))
 from editor import Editor  # noqa: E402
 from support import Model, Sandbox, tool_names  # noqa: E402
 
-KEYSTROKES = 11
+KEYSTROKES = 31
 # One in this many changed source files gets a finding with a fix.
 FINDING_EVERY = 10
 RENAMED = "packages/core/src/utils/errors.ts"
