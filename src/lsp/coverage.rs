@@ -72,8 +72,8 @@ impl Server {
         };
         let (settings, mut marks) = (&changeset.project().settings, Vec::new());
         let Some(file) = changeset.view.file(path) else { return marks };
-        if let Some(skip) = file.change().skipped.as_ref().filter(|skip| !skip.is_by_rule) {
-            let standing = Standing { stage: Stage::Paused, reason: skip.reason.clone() };
+        if let Some(reason) = changeset.view.gap_in(file) {
+            let standing = Standing { stage: Stage::Paused, reason: reason.into() };
             marks.push(Mark {
                 range: Range::default(),
                 lines: 1,

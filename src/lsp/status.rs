@@ -126,16 +126,14 @@ impl Server {
             self.repos.values().map(|repo| repo.spent_today).max_by_key(|usage| usage.requests);
         let is_waiting =
             |file: &&Arc<FileView>| file.count(Coverage::Pending) + file.count(Coverage::Stale) > 0;
-        let is_gap = |file: &&Arc<FileView>| {
-            file.change().skipped.as_ref().is_some_and(|skip| !skip.is_by_rule)
-        };
+        let gaps = views().flat_map(|view| view.files.iter().filter_map(|file| view.gap_in(file)));
         let waiting = views().flat_map(|view| &view.files).filter(is_waiting);
         json!({
             "state": state,
             "open": views().flat_map(|view| &view.findings).filter(|placed| placed.state == State::Open).count(),
             "pending": views().map(|view| count(view, Coverage::Pending)).sum::<usize>(),
             "stale": views().map(|view| count(view, Coverage::Stale)).sum::<usize>(),
-            "skipped": views().flat_map(|view| &view.files).filter(is_gap).count(),
+            "skipped": gaps.count(),
             "usage": usage.unwrap_or_default(),
             "message": self.editor.kind.reword(&message),
             "waiting": waiting.map(|file| &file.change().path).take(MAX_WAITING_FILES).collect::<Vec<_>>(),

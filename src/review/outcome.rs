@@ -2,14 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::inputs::ReviewTerms;
 use super::state::FileView;
-use super::{Changeset, Coverage, Extent, Placed, UnitId, UnitView, run};
+use super::{Changeset, Coverage, Extent, Placed, UnitId, UnitView, View, run};
 use crate::finding::{Failure, Severity, State, Usage};
 use crate::git::Base;
 use crate::text::RepoPath;
 use crate::text::secrets::Masks;
-use crate::workspace::{ChangeKind, Scope, Target};
+use crate::workspace::{ChangeKind, Target};
 
 #[derive(Clone)]
 pub struct Review {
@@ -73,7 +72,7 @@ impl Review {
     pub fn of(changeset: &Changeset, tally: &Tally) -> Self {
         let (view, baseline) = (&changeset.view, &changeset.baseline);
         let files: Vec<_> =
-            view.files.iter().map(|file| FileReport::of(file, &view.inputs.terms, tally)).collect();
+            view.files.iter().map(|file| FileReport::of(file, view, tally)).collect();
         let mut failures = Vec::new();
         for failure in view.units().filter_map(|unit| tally.failed.get(&unit.id())) {
             if !failures.contains(failure) && !tally.is_skipped {
@@ -128,7 +127,7 @@ impl Review {
 }
 
 impl FileReport {
-    fn of(file: &FileView, terms: &ReviewTerms, tally: &Tally) -> Self {
+    fn of(file: &FileView, view: &View, tally: &Tally) -> Self {
         let (change, analysis) = (file.change(), &file.input.analysis);
         let of_unit = |unit: &UnitView| match tally.failed.get(&unit.id()) {
             Some(_) if tally.is_skipped => (Coverage::Skipped, Some("no key".into())),
@@ -146,10 +145,6 @@ impl FileReport {
         };
         let worst = file.units.iter().map(of_unit).max_by_key(|(coverage, _)| *coverage);
         let (coverage, reason) = worst.unwrap_or_else(|| (Coverage::Skipped, Some(why_no_units())));
-        // Its lines, and not its name, are why it is taken for a file of credentials.
-        let is_withheld_on_a_guess = terms.moved_credentials.contains(&change.path)
-            && !Scope::holds_credentials(&change.path)
-            && !file.units.is_empty();
         Self {
             path: change.path.clone(),
             change: change.kind,
@@ -157,8 +152,7 @@ impl FileReport {
             removed: analysis.removed_lines,
             coverage,
             reason,
-            is_gap: is_withheld_on_a_guess
-                || change.skipped.as_ref().is_some_and(|skip| !skip.is_by_rule),
+            is_gap: view.gap_in(file).is_some(),
         }
     }
 }

@@ -119,6 +119,20 @@ fn a_file_that_is_skipped_on_a_guess_or_emptied_has_a_mark() {
 }
 
 #[test]
+fn a_file_that_is_taken_for_moved_credentials_has_a_mark() {
+    let lines = "REGION = 'north'\nCOLOUR = 'mauve'\n";
+    let model = ScriptedModel::reporting([]);
+    let mut sandbox = Sandbox::with_base(&[(FILE, SAFE), (".env", lines)]);
+    model.connect(&mut sandbox);
+    sandbox.remove(".env");
+    sandbox.write(FILE, format!("{lines}{SAFE}"));
+    let mut editor = Editor::start(&sandbox);
+    editor.open(FILE, &sandbox.read(FILE));
+    until_lenses(&mut editor, &["Not reviewed: holds credentials"]);
+    editor.until("the status", |editor| editor.status["skipped"] == 1);
+}
+
+#[test]
 fn a_thorough_review_shows_as_running_and_as_failed() {
     let hold = Hold::new();
     let held = hold.clone();

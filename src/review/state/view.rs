@@ -10,7 +10,7 @@ use crate::review::inputs::{ChangedFile, Inputs};
 use crate::review::ledger::{Opinion, Stored};
 use crate::store::{Recheck, UnitResult};
 use crate::text::{Digest, PathMap, PathSet, RepoPath};
-use crate::workspace::Change;
+use crate::workspace::{Change, Scope};
 
 /// Only ever read. [`super::derive`] makes it.
 pub struct View {
@@ -139,6 +139,19 @@ impl View {
 
     pub fn file(&self, path: &RepoPath) -> Option<&Arc<FileView>> {
         self.paths.get(path)?.file.as_ref()
+    }
+
+    /// Why nothing can vouch for a file that was skipped on a guess or for its size.
+    pub fn gap_in<'a>(&self, file: &'a FileView) -> Option<&'a str> {
+        let Change { path, skipped, .. } = file.change();
+        // Its lines, and not its name, are why it is taken for a file of credentials.
+        if self.inputs.terms.moved_credentials.contains(path)
+            && !Scope::holds_credentials(path)
+            && let Some(unit) = file.units.first()
+        {
+            return unit.reason;
+        }
+        skipped.as_ref().filter(|skip| !skip.is_by_rule).map(|skip| skip.reason.as_str())
     }
 
     pub fn units(&self) -> impl Iterator<Item = &UnitView> {
