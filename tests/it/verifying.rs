@@ -131,6 +131,27 @@ fn the_review_of_an_edited_caller_is_told_of_the_finding_that_was_on_it() {
 }
 
 #[test]
+fn a_caller_that_was_only_restyled_where_the_finding_is_hears_of_it_once() {
+    let caller = CALLER.replace("mean([])", "mean(parse('1'))");
+    let evidence = json!({"evidence": [{"path": "stats.py", "quote": QUOTE}]});
+    let found = with(finding("report.py", "return mean(parse('1'))", TITLE), evidence);
+    let model = ScriptedModel::start(move |seen| match seen.is_verification() {
+        true => Reply::keep(1),
+        false => Reply::findings([found.clone()]),
+    });
+    let mut sandbox = Sandbox::with_base(&[("stats.py", SAFE), ("report.py", &caller)]);
+    model.connect(&mut sandbox);
+    sandbox.write("stats.py", flawed());
+    sandbox.run(&["review"]).exits(1);
+    let edited = caller.replace("return mean(parse('1'))", "log()\n    return mean(parse(\"1\"))");
+    sandbox.write("report.py", edited);
+    sandbox.review_json(&[]);
+    let prompt = model.reviews().pop().unwrap().prompt;
+    let told = prompt.matches(&format!(r#""title":"{TITLE}""#)).count();
+    assert!(prompt.contains("log()") && told == 1, "{prompt}");
+}
+
+#[test]
 fn a_fix_can_lie_wholly_in_another_file() {
     let edit = json!({"path": "report.py", "quote": "return mean([])", "replacement": "return 0"});
     let claim = with(finding("stats.py", QUOTE, TITLE), json!({"edits": [edit]}));

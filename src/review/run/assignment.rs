@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use crate::agent::Item;
 use crate::finding::{Anchor, Finding, Origin, State};
-use crate::review::inputs::exact_line_hashes;
+use crate::review::inputs::{Lookup, exact_line_hashes};
 use crate::review::state::is_outdated;
 use crate::review::{UnitView, View};
 use crate::store::UnitResult;
-use crate::text::{Lines, RepoPath, Source, quote};
+use crate::text::{Lines, RepoPath, Source};
 
 const MAX_REJECTED: usize = 8;
 
@@ -29,11 +29,13 @@ pub fn items(view: &View, units: &[&UnitView], is_fresh: bool) -> Vec<Item> {
 fn earlier_findings(view: &View, unit: &UnitView) -> Vec<Finding> {
     let Some(file) = view.file(&unit.unit.path) else { return Vec::new() };
     let shown = view.findings_from(&unit.unit.path);
-    let is_live = |finding: &&Finding| {
-        let has_lens = |name: &String| file.brief().is_some_and(|brief| brief.has_lens(name));
+    let has_lens = |finding: &Finding| match (&finding.origin, file.brief()) {
+        (Origin::Lens(name), Some(brief)) => brief.has_lens(name),
+        _ => false,
+    };
+    let is_live = |finding: &Finding| {
         let placed = shown.iter().find(|placed| placed.finding.id == finding.id);
-        matches!(&finding.origin, Origin::Lens(name) if has_lens(name))
-            && placed.is_none_or(|placed| placed.state <= State::Outdated)
+        placed.is_none_or(|placed| placed.state <= State::Outdated)
     };
     let guests = view.findings.iter().filter(|placed| {
         placed.finding.is_elsewhere()
@@ -42,19 +44,17 @@ fn earlier_findings(view: &View, unit: &UnitView) -> Vec<Finding> {
             && file.holder(placed).is_some_and(|holder| holder.unit.key == unit.unit.key)
     });
     let own = unit.results().flat_map(|result| &result.findings);
-    own.chain(guests.map(|placed| &placed.finding))
-        .map(|finding| &**finding)
-        .filter(is_live)
-        .cloned()
-        .chain(edited_away(view, unit))
-        .collect()
+    let present = own.chain(guests.map(|placed| &placed.finding)).map(|finding| &**finding);
+    let present = present.filter(|finding| has_lens(finding) && is_live(finding)).cloned();
+    present.chain(edited_away(view, unit).into_iter().filter(has_lens)).collect()
 }
 
 /// Findings on this code from when it was unchanged, whose quote the edit has taken away. Whether
 /// that mended them is for this review to say.
 fn edited_away(view: &View, UnitView { unit, .. }: &UnitView) -> Vec<Finding> {
+    let lookup = Lookup::new(&view.inputs);
     let holds = |text: &Source, lines: Lines, finding: &Finding| {
-        let places = |anchor: &Anchor| quote::find(text, text.span_of(lines), &anchor.quote);
+        let places = |anchor: &Anchor| lookup.occurrences(anchor, text, text.span_of(lines));
         finding.anchor().is_some_and(|anchor| !places(anchor).is_empty())
     };
     let is_lost = |finding: &Finding| {
