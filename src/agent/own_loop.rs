@@ -125,7 +125,8 @@ impl Dialogue<'_> {
             let (calls, mut values) = self.read(&turn);
             let is_written = turn.calls.is_empty();
             let submitted: Vec<_> = calls.iter().filter(|call| call.name == *submit).collect();
-            if submitted.is_empty() && !calls.is_empty() && !is_reminded {
+            let is_looking = submitted.len() < calls.len() && submitted.iter().all(finds_nothing);
+            if is_looking && !is_reminded {
                 let results = self.run_calls(&calls, &mut made, &mut spent).await;
                 steps += 1;
                 is_reminded = steps >= self.task.steps || self.free_bytes(spent) < 500;
@@ -185,6 +186,9 @@ impl Dialogue<'_> {
             let outcome =
                 match call.arguments.clone().map(|arguments| (call.name.clone(), arguments)) {
                     Err(error) => Err(format!("The arguments are not JSON: {error}")),
+                    Ok(_) if call.name == self.task.submit.name => {
+                        Err("Not accepted: answer once you have read these results.".into())
+                    }
                     Ok(same) if made.contains(&same) => {
                         Err("You made this call before; its result is above.".into())
                     }
@@ -244,6 +248,12 @@ impl Dialogue<'_> {
             Err(failure) => Err(failure),
         }
     }
+}
+
+/// Beside lookups, such a review was written before their results, and must not pass for clean.
+fn finds_nothing(submission: &&Call) -> bool {
+    let draft = submission.arguments.clone().and_then(|arguments| reply::review(&[arguments]));
+    draft.is_ok_and(|draft| draft.claims.is_empty())
 }
 
 fn result(call: &Call, outcome: Result<String, String>) -> CallResult {

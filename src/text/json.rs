@@ -14,6 +14,23 @@ pub fn count(value: &Value) -> u64 {
     value.as_u64().unwrap_or(0).min(1 << 32)
 }
 
+/// A model's JSON. Of a key that comes twice only the last value is kept, so this refuses a text
+/// in which that would lose an object, such as a finding.
+pub fn parse_whole(text: &str) -> Result<Value, String> {
+    static OBJECT_OR_STRING: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"\{|"(?:[^"\\]|\\.)*""#).expect("a fixed pattern"));
+    let value = serde_json::from_str(text).map_err(|error| error.to_string())?;
+    let written = OBJECT_OR_STRING.find_iter(text).filter(|found| found.as_str() == "{").count();
+    if written > objects_in(&value) { Err("a key comes twice".into()) } else { Ok(value) }
+}
+
+fn objects_in(value: &Value) -> usize {
+    match value {
+        Value::Object(fields) => 1 + fields.values().map(objects_in).sum::<usize>(),
+        other => list(other).iter().map(objects_in).sum(),
+    }
+}
+
 /// Also without trailing commas, as editors allow both in their settings.
 pub fn without_comments(text: &str) -> String {
     static PASSES: LazyLock<[Regex; 2]> = LazyLock::new(|| {

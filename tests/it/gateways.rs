@@ -480,6 +480,31 @@ fn init_and_doctor_try_a_call_its_result_and_the_closing_turn() {
 }
 
 #[test]
+fn an_empty_review_beside_a_lookup_waits_for_its_result() {
+    for wire in Wire::ALL {
+        let model = ScriptedModel::speaking(wire, |seen| match seen.turn {
+            0 if seen.is_review() => Reply::clean().and_call("glob", json!({"pattern": "*.py"})),
+            _ => found(seen),
+        });
+        flawed_stats(&model).run(&["review"]).exits(1).prints(TITLE);
+    }
+}
+
+#[test]
+fn a_second_list_of_findings_does_not_hide_the_first() {
+    let doubled = format!(r#"{{"summary": "{{", "findings": [{}], "findings": []}}"#, division());
+    for is_call in [true, false] {
+        let doubled = doubled.clone();
+        let model = ScriptedModel::start(move |seen| match seen.index {
+            0 if is_call => Reply::raw_call("submit_review", &doubled),
+            0 => Reply::text(&doubled),
+            _ => found(seen),
+        });
+        flawed_stats(&model).run(&["review"]).exits(1).prints(TITLE);
+    }
+}
+
+#[test]
 fn a_reply_that_was_stopped_is_no_clean_review() {
     let clean = json!({"summary": "s", "findings": []}).to_string();
     for reason in ["abort", "SAFETY", "guardrail_intervened", "max_tokens"] {

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::text::json::parse_whole;
+
 const THINKING: [(&str, &str); 4] = [
     ("[THINK]", "[/THINK]"),
     ("<think>", "</think>"),
@@ -32,7 +34,7 @@ pub fn written(text: &str, tools: &[&str]) -> Written {
             rest = after;
         } else if starts_json(here) {
             let Some((mended, length)) = balanced(here) else { return Written::default() };
-            if let Ok(value) = serde_json::from_str(&mended) {
+            if let Ok(value) = parse_whole(&mended) {
                 found.add(value, (before, &here[length..]), tools);
             }
             rest = &here[length..];
@@ -82,7 +84,7 @@ fn call(value: &Value) -> Option<(String, Value)> {
 /// The value itself, or the JSON that a model wrapped in a string.
 pub fn decoded(value: &Value) -> Value {
     let inner = value.as_str().map(str::trim).filter(|text| text.starts_with(['{', '[']));
-    let parsed = inner.and_then(balanced).and_then(|(text, _)| serde_json::from_str(&text).ok());
+    let parsed = inner.and_then(balanced).and_then(|(text, _)| parse_whole(&text).ok());
     parsed.unwrap_or_else(|| value.clone())
 }
 

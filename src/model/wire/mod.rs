@@ -13,7 +13,7 @@ pub use output_count::OutputCount;
 
 use super::{Call, Completion, Request};
 use crate::config::Provider;
-use crate::text::json::{count, list};
+use crate::text::json::{count, list, parse_whole};
 
 pub trait Wire: Send + Sync {
     /// After the provider's address.
@@ -133,7 +133,7 @@ fn call(id: &Value, name: &Value, arguments: &Value) -> Call {
     let arguments = match arguments {
         Value::Null => Ok(json!({})),
         Value::String(json) if json.trim().is_empty() => Ok(json!({})),
-        Value::String(json) => serde_json::from_str(json).map_err(|error| error.to_string()),
+        Value::String(json) => parse_whole(json),
         value => Ok(value.clone()),
     };
     Call { id: text(id).into(), name: text(name).into(), arguments }
