@@ -57,7 +57,7 @@ pub(super) fn demand_of(name: &str) -> Option<Demand> {
     let (at, demand) = (0..words.len()).rev().find_map(|at| Some((at, ending(&words[..=at])?)))?;
     let rest = &words[at + 1..];
     if matches!(rest, [word] if is_among(word, "again confirm confirmation repeat")) {
-        return Some(demand.max(Demand::NotWords));
+        return Some(demand.max(Demand::NotLabel));
     }
     if rest.iter().any(|word| is_among(word, PROPERTIES)) {
         return None;

@@ -74,6 +74,7 @@ fn secrets_known_by_their_surroundings_are_masked_but_not_reported() {
     let opaque = random(4, 32);
     let cases = [
         ("password = \"§\"", "hunter"),
+        ("password_confirmation: '§'", "48151623"),
         ("password = '§'", "correct horse battery"),
         (r#"{\"db_password\": \"§\"}"#, "hunter2"),
         ("const API_KEY: &str = \"§\";", &opaque),

@@ -11,6 +11,8 @@ use super::{compile, looks_random};
 pub(super) enum Demand {
     /// A password may be a plain word.
     Anything,
+    /// As a password, but no plain word, which may be a label.
+    NotLabel,
     /// It has a digit or a sign that a name would not have.
     NotWords,
     /// It is random, or has several digits.
@@ -81,6 +83,10 @@ impl Demand {
                 value.len() >= 4
                     && !is_name(value)
                     && !is_among(&value.to_ascii_lowercase(), DESCRIPTIONS)
+            }
+            Self::NotLabel => {
+                let is_number = value.len() >= 4 && value.bytes().all(|it| it.is_ascii_digit());
+                is_number || Self::NotWords.is_met_by(value)
             }
             Self::NotWords => {
                 let is_mixed =
