@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::schema::{integer, object, text};
 use super::{Blocking, MAX_LISTING_BYTES, Reader, ToolOutcome, ToolSpec, number, required};
 use crate::text::{Globs, Lines, Purpose, RepoPath};
-use crate::workspace::{MatchedFile, Pattern, learn_secrets};
+use crate::workspace::{Found, MatchedFile, Pattern, learn_secrets};
 
 const MAX_MATCHES: usize = 60;
 /// So that one file cannot crowd out the others.
@@ -29,7 +29,13 @@ fn grep(arguments: &Value, reader: &Reader) -> ToolOutcome {
         Pattern::regex(required(arguments, "pattern")?).map_err(|error| format!("{error:#}"))?;
     let globs =
         Globs::new(required(arguments, "glob").ok()).map_err(|error| format!("{error:#}"))?;
-    let hits = ranked(reader, &pattern, &|path| globs.allows(path), MAX_COUNTED)?;
+    let Found { hits, too_large } =
+        ranked(reader, &pattern, &|path| globs.allows(path), MAX_COUNTED)?;
+    // No match may be taken for proof that nothing uses a name.
+    if hits.is_empty() && !too_large.is_empty() {
+        let names: Vec<_> = too_large.iter().take(MAX_NAMED).map(RepoPath::as_str).collect();
+        return Ok(format!("No match, but files over 2 MB were not searched: {}", names.join(" ")));
+    }
     let (listing, shown) = matches(reader, &hits, number(arguments, "context").unwrap_or(0));
     for (path, lines) in shown {
         reader.note(path, lines);
@@ -43,9 +49,9 @@ pub fn ranked(
     pattern: &Pattern,
     is_wanted: &dyn Fn(&RepoPath) -> bool,
     enough: usize,
-) -> Result<Vec<MatchedFile>, String> {
-    let hits = reader.snapshot.search(pattern, is_wanted, Purpose::of, enough);
-    hits.map_err(|error| format!("{error:#}"))
+) -> Result<Found, String> {
+    let found = reader.snapshot.search(pattern, is_wanted, Purpose::of, enough);
+    found.map_err(|error| format!("{error:#}"))
 }
 
 /// The listing of as many matches as fit, and the lines that it shows.

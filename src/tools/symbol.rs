@@ -36,7 +36,7 @@ fn find_symbol(arguments: &Value, reader: &Reader) -> ToolOutcome {
     let name = required(arguments, "name")?.trim().trim_end_matches("()").replace("::", ".");
     let short = name.rsplit(['.', '#']).next().unwrap_or(&name);
     let pattern = Pattern::words(&[short]).map_err(|error| format!("{error:#}"))?;
-    let hits = ranked(reader, &pattern, &|_| true, MAX_MATCHES)?;
+    let hits = ranked(reader, &pattern, &|_| true, MAX_MATCHES)?.hits;
 
     let definitions = definitions(&hits, &name, short);
     let mut answer = String::new();

@@ -14,7 +14,7 @@ mod write;
 
 pub use comparison::{Change, ChangeKind, Comparison, Target};
 pub use scope::{Scope, Skip};
-pub use search::{MatchedFile, Pattern};
+pub use search::{Found, MatchedFile, Pattern};
 pub use secrets::{learn_edited_secrets, learn_secrets};
 pub use snapshot::{Buffers, MAX_FILE_BYTES, Snapshot, Tree, Unreadable, max_stored_bytes};
 pub use write::{replace_file, write_file};

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
 
-use super::{MAX_FILE_BYTES, Snapshot, Tree};
+use super::{MAX_FILE_BYTES, Skip, Snapshot, Tree, Unreadable};
 use crate::text::{RepoPath, Source, notebook};
 
 #[derive(Clone)]
@@ -52,6 +52,13 @@ pub struct MatchedFile {
     pub lines: Vec<usize>,
 }
 
+#[derive(Default)]
+pub struct Found {
+    pub hits: Vec<MatchedFile>,
+    /// What may be source, and was not searched.
+    pub too_large: Vec<RepoPath>,
+}
+
 impl Snapshot {
     /// Only files that a model may see, those of the lowest `rank` first. Stops soon after `enough`
     /// lines.
@@ -61,7 +68,7 @@ impl Snapshot {
         is_wanted: impl Fn(&RepoPath) -> bool,
         rank: impl Fn(&RepoPath) -> Rank,
         enough: usize,
-    ) -> Result<Vec<MatchedFile>> {
+    ) -> Result<Found> {
         let mut files: Vec<_> = self.files()?.filter(|path| is_wanted(path)).collect();
         files.sort_by_cached_key(|path| rank(path));
         let (next, found) = (AtomicUsize::new(0), AtomicUsize::new(0));
@@ -74,9 +81,15 @@ impl Snapshot {
             while found.load(Ordering::Relaxed) < enough {
                 let index = next.fetch_add(1, Ordering::Relaxed);
                 let Some(path) = files.get(index) else { break };
-                if let Some(hit) = self.search_file(&mut searcher, &pattern, path) {
-                    found.fetch_add(hit.lines.len(), Ordering::Relaxed);
-                    hits.push((index, hit));
+                match self.search_file(&mut searcher, &pattern, path) {
+                    Ok(Some(hit)) => {
+                        found.fetch_add(hit.lines.len(), Ordering::Relaxed);
+                        hits.push((index, Some(hit)));
+                    }
+                    Err(why @ Unreadable::TooLarge) if !Skip::unreadable(path, &why).is_by_rule => {
+                        hits.push((index, None));
+                    }
+                    Ok(None) | Err(_) => {}
                 }
             }
             hits
@@ -92,7 +105,14 @@ impl Snapshot {
             hits.extend(outcome.ok().context("the search stopped on a fault in sidelong")?);
         }
         hits.sort_by_key(|(index, _)| *index);
-        Ok(hits.into_iter().map(|(_, hit)| hit).collect())
+        let mut found = Found::default();
+        for (index, hit) in hits {
+            match hit {
+                Some(hit) => found.hits.push(hit),
+                None => found.too_large.push(files[index].clone()),
+            }
+        }
+        Ok(found)
     }
 
     fn search_file(
@@ -100,24 +120,28 @@ impl Snapshot {
         searcher: &mut Searcher,
         pattern: &Pattern,
         path: &RepoPath,
-    ) -> Option<MatchedFile> {
+    ) -> Result<Option<MatchedFile>, Unreadable> {
         // Most files have no match. They are ruled out without being decoded.
         if self.tree == Tree::Disk
             && !self.buffers.contains_key(path)
             && !notebook::is_notebook(path)
         {
             let file = path.under(self.repository.root());
-            file.symlink_metadata().ok().filter(|it| it.is_file() && it.len() <= MAX_FILE_BYTES)?;
+            let metadata = file.symlink_metadata().ok().filter(|it| it.is_file());
+            if metadata.ok_or(Unreadable::Missing)?.len() > MAX_FILE_BYTES {
+                return Err(Unreadable::TooLarge);
+            }
             let mut has_match = false;
             let sink = sinks::Bytes(|_, _| {
                 has_match = true;
                 Ok(false)
             });
-            searcher.search_path(&pattern.0, file, sink).ok()?;
-            has_match.then_some(())?;
+            if searcher.search_path(&pattern.0, file, sink).is_err() || !has_match {
+                return Ok(None);
+            }
         }
-        let text = self.read(path).ok()?;
+        let text = self.read(path)?;
         let lines = pattern.lines_in(&text);
-        (!lines.is_empty()).then(|| MatchedFile { path: path.clone(), text, lines })
+        Ok((!lines.is_empty()).then(|| MatchedFile { path: path.clone(), text, lines }))
     }
 }

@@ -56,6 +56,16 @@ fn the_base_version_the_diff_and_the_history_of_lines_can_be_read() {
 }
 
 #[test]
+fn a_search_with_no_match_names_the_source_that_was_too_large() {
+    let large = "needle = 1\n".repeat(200_000);
+    let mut sandbox =
+        Sandbox::with_base(&[("stats.py", SAFE), ("table.py", &large), ("table.csv", &large)]);
+    sandbox.write("stats.py", flawed());
+    let got = answers(&mut sandbox, &[("grep", json!({"pattern": "needle"}))]);
+    assert_eq!(got, ["No match, but files over 2 MB were not searched: table.py"]);
+}
+
+#[test]
 fn private_files_and_secrets_stay_private_in_the_past() {
     let keyed = format!("KEY = \"{}\"\n{SAFE}", token());
     let mut sandbox = Sandbox::with_base(&[

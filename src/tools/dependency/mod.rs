@@ -107,7 +107,7 @@ fn importer(reader: &Reader, name: &str) -> Result<Option<RepoPath>, String> {
     if let Some(change) = changed.find(|change| !pattern.lines_in(&change.new).is_empty()) {
         return Ok(Some(change.path.clone()));
     }
-    Ok(search::ranked(reader, &pattern, &is_code, 1)?.into_iter().next().map(|hit| hit.path))
+    Ok(search::ranked(reader, &pattern, &is_code, 1)?.hits.into_iter().next().map(|hit| hit.path))
 }
 
 /// The package's folder and the source files in it. Links are not followed.
