@@ -63,7 +63,6 @@ pub fn run() -> ExitCode {
         .init();
 
     let terminal = Terminal::new(cli.quiet);
-    let hook_agent = if let Command::Hook { agent, .. } = cli.command { Some(agent) } else { None };
     let run = || {
         if let Some(dir) = &cli.dir {
             std::env::set_current_dir(dir)
@@ -101,7 +100,7 @@ pub fn run() -> ExitCode {
         status
     };
     ExitCode::from(run().unwrap_or_else(|error: anyhow::Error| {
-        if let Some(agent) = hook_agent {
+        if let Some(agent) = hook::agent_in(&words) {
             return hook::refuse(&terminal, agent, &format!("{error:#}"));
         }
         terminal.error(&format!("{error:#}"));

@@ -80,12 +80,13 @@ pub(super) async fn pull_with(changeset: &Changeset, session: &Session) -> Resul
         let text = Tree::Commit(commit).read(&project.repository, &place.path).ok()?;
         let all: Vec<_> =
             by_people.iter().copied().filter(|it| it.thread == first.thread).collect();
-        let suggester = all.iter().rfind(|comment| suggestion(&comment.body).is_some());
-        let credit = match suggester.map(|it| &it.author).filter(|it| it.id != first.author.id) {
+        let (suggester, suggested) =
+            all.iter().rev().find_map(|it| Some((&it.author, suggestion(&it.body)?))).unzip();
+        let credit = match suggester.filter(|it| it.id != first.author.id) {
             Some(other) => format!(" (the suggestion is {}'s)", other.name),
             None => String::new(),
         };
-        let (lines, suggestion) = match suggester.and_then(|comment| suggestion(&comment.body)) {
+        let (lines, suggestion) = match suggested {
             Some((new, Some((above, below)))) => (
                 Lines::new(place.lines.end.saturating_sub(above + 1), place.lines.end + below),
                 Some(new),

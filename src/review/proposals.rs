@@ -78,6 +78,7 @@ struct Candidate {
     ground: Ground,
     reason: Terms,
     title: Terms,
+    is_negated: bool,
 }
 
 impl Candidate {
@@ -87,9 +88,7 @@ impl Candidate {
         let is_equal = self.ground.reason.eq_ignore_ascii_case(&other.ground.reason);
         let is_alike = likeness >= LIKE_REASONS
             || (is_equal || likeness > 0.0) && self.title.likeness(&other.title) >= LIKE_TITLES;
-        let agree =
-            NEGATION.is_match(&self.ground.reason) == NEGATION.is_match(&other.ground.reason);
-        (is_alike && agree).then_some(likeness)
+        (is_alike && self.is_negated == other.is_negated).then_some(likeness)
     }
 }
 
@@ -120,6 +119,7 @@ fn groups(grounds: Vec<Ground>) -> Vec<Vec<Ground>> {
     let candidate = |ground: Ground| Candidate {
         reason: Terms::of(&ground.reason).without_words_of(&empty),
         title: Terms::of(&ground.title),
+        is_negated: NEGATION.is_match(&ground.reason),
         ground,
     };
     let all: Vec<_> =

@@ -39,7 +39,8 @@ const RANKS: [(&str, Rank, Sign); 7] = [
     (
         "set ?up|install(ing|ation)?|getting started|quick ?start|prerequisites|running \
          (the )?(tests?|locally)|commits?|prs?|pull requests?|git|branching|releases?\
-         |(committing|releasing)($| (and|code|changes|a new|a version|to))|changelog|deploy(ing|ment)?|^build(ing)?$|build (steps|instructions)",
+         |(committing|releasing)($| (and|code|changes|a new|a version|to))|changelog\
+         |deploy(ing|ment)?|^build(ing)?$|build (steps|instructions)",
         Rank::Workflow,
         Sign::Nothing,
     ),

@@ -112,11 +112,18 @@ impl Baseline {
         choices_of: &dyn Fn(&Head) -> BranchChoices,
     ) -> Result<Self> {
         let repository = &project.repository;
-        let (stamp, comparison) = compare(project, &subject, is_sketch, choices_of)?;
-        let branch_base = (subject.target == Target::Staged)
-            .then(|| project.base_of(&comparison.head, choices_of(&comparison.head)).ok()?.commit)
-            .flatten()
-            .filter(|commit| Some(commit) != comparison.base.commit.as_ref());
+        let (stamp, mut comparison) = compare(project, &subject, is_sketch, choices_of)?;
+        let mut branch_base = None;
+        if !matches!(subject.target, Target::WorkTree | Target::Commit) {
+            let head = &comparison.head;
+            let base = project.base_of(head, choices_of(head));
+            let base = base.unwrap_or_else(|_| Base::at("HEAD", head.commit.clone()));
+            if subject.target == Target::Staged && base.commit != comparison.base.commit {
+                branch_base = base.commit.clone();
+            }
+            // Their own old side does not show what the branch renamed.
+            comparison.add_credentials_moved_since(base)?;
+        }
 
         let files = Files::new(repository.clone(), project.source.tree.clone());
         let mut warnings = Vec::new();
@@ -227,20 +234,13 @@ fn compare(
         }
         let (scope, uncommitted) = (Scope::new(&project.settings), status.transpose()?);
         let ends = (base?, head);
-        let mut comparison = Comparison::new(
+        let comparison = Comparison::new(
             repository,
             &subject.target,
             ends,
             scope,
             uncommitted.unwrap_or_default(),
         )?;
-        if !matches!(subject.target, Target::WorkTree | Target::Commit) {
-            // Their own old side does not show what the branch renamed.
-            let head = comparison.head.clone();
-            let base = project.base_of(&head, choices_of(&head));
-            let base = base.unwrap_or_else(|_| Base::at("HEAD", head.commit.clone()));
-            comparison.add_credentials_moved_since(base)?;
-        }
         return Ok((stamp, comparison));
     }
     bail!("HEAD keeps moving. Try again once the running git command has ended")

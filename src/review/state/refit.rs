@@ -47,18 +47,7 @@ pub fn fit(edit: &Edit, finding: &Finding, own: &Spot, lookup: &Lookup) -> Optio
     if !rest.starts_with(&old) || is_reindented && holds_long_string(&spot, &new) {
         return None;
     }
-    let is_own = spot.path == own.path && spans_overlap(&spot.span, &own.span);
-    if !is_own && new.len() > old.len() && rest.starts_with(&new) {
-        return Some(Fit::Done);
-    }
-    // A thread stays open once its suggestion is applied, and may keep the lines that it replaced.
-    let stands_at = |(at, _): (usize, &str)| {
-        let parts = start.checked_sub(at).and_then(|at| spot.source.as_str().split_at_checked(at));
-        parts.is_some_and(|(above, from)| {
-            (above.is_empty() || above.ends_with('\n')) && from.starts_with(&new)
-        })
-    };
-    if finding.origin == Origin::Thread && new.match_indices(&old).any(stands_at) {
+    if is_applied(&spot, (&old, &new), finding, own) {
         return Some(Fit::Done);
     }
 
@@ -77,6 +66,23 @@ pub fn fit(edit: &Edit, finding: &Finding, own: &Spot, lookup: &Lookup) -> Optio
         return None;
     }
     Some(Fit::Moved(PlacedEdit { spot, new: needed }))
+}
+
+/// An edit that keeps the text that it replaces still fits after it was made. `spot` has `old`.
+fn is_applied(spot: &Spot, (old, new): (&str, &str), finding: &Finding, own: &Spot) -> bool {
+    let (text, start) = (spot.source.as_str(), spot.span.start);
+    let is_own = spot.path == own.path && spans_overlap(&spot.span, &own.span);
+    if !is_own && new.len() > old.len() && text[start..].starts_with(new) {
+        return true;
+    }
+    // A thread stays open once its suggestion is applied, so its own lines are looked at too.
+    let stands_at = |(at, _): (usize, &str)| {
+        let parts = start.checked_sub(at).and_then(|at| text.split_at_checked(at));
+        parts.is_some_and(|(above, from)| {
+            (above.is_empty() || above.ends_with('\n')) && from.starts_with(new)
+        })
+    };
+    finding.origin == Origin::Thread && new.match_indices(old).any(stands_at)
 }
 
 /// Of equal texts, the one on the finding's own lines is meant.
