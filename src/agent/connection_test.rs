@@ -90,6 +90,9 @@ async fn go_round(
         (host.notify)("The model called no tool when asked to, so it may review poorly".into());
         return Ok(());
     }
+    if turn.calls.iter().any(|call| call.arguments.is_err()) {
+        (host.notify)("The model's tool call was not JSON, so reviews may fail".into());
+    }
     let results = turn.calls.into_iter().map(|call| CallResult {
         id: call.id,
         name: call.name,

@@ -115,6 +115,16 @@ struct Dialogue<'a> {
     room: usize,
 }
 
+/// What a turn holds.
+struct Reading {
+    /// Whether made, or written as text.
+    calls: Vec<Call>,
+    /// Any other JSON in the text of a turn that made no call.
+    values: Vec<Value>,
+    /// Its text has a finding or a lookup, which an empty review beside it must not hide.
+    has_loose_ends: bool,
+}
+
 impl Dialogue<'_> {
     async fn finish(mut self) -> Result<Vec<Value>, Failure> {
         let submit = &self.task.submit.name;
@@ -122,11 +132,12 @@ impl Dialogue<'_> {
         let (mut is_reminded, mut is_repaired) = (self.task.steps == 0, false);
         loop {
             let turn = self.client.turn(&mut self.conversation, self.meter).await?;
-            let (calls, mut values) = self.read(&turn);
+            let Reading { calls, mut values, has_loose_ends } = self.read(&turn);
             let is_written = turn.calls.is_empty();
             let submitted: Vec<_> = calls.iter().filter(|call| call.name == *submit).collect();
-            let is_looking = submitted.len() < calls.len() && submitted.iter().all(finds_nothing);
-            if is_looking && !is_reminded {
+            let has_lookups = submitted.len() < calls.len();
+            let is_empty = |call: &&Call| call.arguments.clone().is_ok_and(|it| is_clean(&[it]));
+            if has_lookups && submitted.iter().all(is_empty) && !is_reminded {
                 let results = self.run_calls(&calls, &mut made, &mut spent).await;
                 steps += 1;
                 is_reminded = steps >= self.task.steps || self.free_bytes(spent) < 500;
@@ -137,6 +148,9 @@ impl Dialogue<'_> {
             values.extend(submitted.iter().filter_map(|call| call.arguments.clone().ok()));
             let problem = match (unparsed, (self.check)(&values)) {
                 (Some(error), _) => format!("its arguments are not JSON ({error})"),
+                _ if (has_lookups || has_loose_ends) && is_clean(&values) => {
+                    "a review with no findings must come with no other call or finding".into()
+                }
                 (_, Ok(())) => return Ok(values),
                 _ if submitted.is_empty() && !calls.is_empty() => {
                     "no more tool calls are allowed".into()
@@ -157,17 +171,19 @@ impl Dialogue<'_> {
         }
     }
 
-    /// The calls of a turn, whether made or written as text, and any other JSON in its text.
-    fn read(&self, turn: &Turn) -> (Vec<Call>, Vec<Value>) {
-        if !turn.calls.is_empty() {
-            return (turn.calls.clone(), Vec::new());
-        }
+    fn read(&self, turn: &Turn) -> Reading {
         let specs = self.tools.specs();
         let names: Vec<_> =
             specs.iter().chain([&self.task.submit]).map(|spec| spec.name.as_str()).collect();
         let written = reply::written(&turn.text, &names);
+        let has_loose_ends = written.has_finding
+            || written.calls.iter().any(|(name, _)| *name != self.task.submit.name);
+        if !turn.calls.is_empty() {
+            return Reading { calls: turn.calls.clone(), values: Vec::new(), has_loose_ends };
+        }
         let call = |(name, arguments)| Call { id: String::new(), name, arguments: Ok(arguments) };
-        (written.calls.into_iter().map(call).collect(), written.values)
+        let calls = written.calls.into_iter().map(call).collect();
+        Reading { calls, values: written.values, has_loose_ends }
     }
 
     fn free_bytes(&self, spent: usize) -> usize {
@@ -238,7 +254,7 @@ impl Dialogue<'_> {
         ));
         match self.client.turn(&mut conversation, self.meter).await {
             Ok(turn) => {
-                let (calls, mut values) = self.read(&turn);
+                let Reading { calls, mut values, .. } = self.read(&turn);
                 values.extend(calls.into_iter().filter_map(|call| call.arguments.ok()));
                 Ok(reply::review(&values)
                     .is_ok_and(|draft| !draft.claims.is_empty())
@@ -250,10 +266,8 @@ impl Dialogue<'_> {
     }
 }
 
-/// Beside lookups, such a review was written before their results, and must not pass for clean.
-fn finds_nothing(submission: &&Call) -> bool {
-    let draft = submission.arguments.clone().and_then(|arguments| reply::review(&[arguments]));
-    draft.is_ok_and(|draft| draft.claims.is_empty())
+fn is_clean(values: &[Value]) -> bool {
+    reply::review(values).is_ok_and(|draft| draft.claims.is_empty())
 }
 
 fn result(call: &Call, outcome: Result<String, String>) -> CallResult {

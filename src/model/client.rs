@@ -27,6 +27,8 @@ use crate::text::{Digest, clip};
 const DEFAULT_OUTPUT: u32 = 32_000;
 /// No server has so many, but one could name a new limit each time.
 const MAX_QUIRKS_PER_TURN: usize = 12;
+/// A server may echo a header's credential without the word before it.
+const SCHEMES: [&str; 4] = ["bearer", "basic", "token", "apikey"];
 const MAX_CAUSE_BYTES: usize = 400;
 /// A provider that asks for a longer wait is given up on for now.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
@@ -114,7 +116,10 @@ impl Client {
             self.masks.add_known(key);
         }
         for value in self.settings.headers.values() {
-            let value = value.trim_start_matches("Bearer ");
+            let value = match value.split_once(' ') {
+                Some((scheme, rest)) if SCHEMES.contains(&&*scheme.to_lowercase()) => rest.trim(),
+                _ => value,
+            };
             // Masking a team's name would hide that word in all of its code.
             let is_word = value.len() < 16 && value.chars().all(char::is_alphabetic);
             if !is_word {
@@ -225,6 +230,12 @@ impl Client {
                         conversation.messages.push(Message::Assistant(answer.raw));
                         return Ok(answer.turn);
                     };
+                    // Gemini and small models now and then end a turn with nothing in it.
+                    if answer.ending == Ending::Done && attempt == 1 && attempts > 1 {
+                        (self.host.notify)(format!("{}. Asking again", failure.cause));
+                        attempt += 1;
+                        continue;
+                    }
                     if answer.ending == Ending::CutOff {
                         if let Some(budget) = squeezed_by {
                             return Err(budget);

@@ -12,7 +12,7 @@ use crate::text::json::list;
 
 const NO_CREDIT: [&str; 6] =
     ["insufficient_quota", "perday", "credit balance", "spend limit", "spend cap", "usage limit"];
-const TOO_LARGE: [&str; 12] = [
+const TOO_LARGE: [&str; 15] = [
     "context_length_exceeded",
     "exceed_context_size",
     "prompt is too long",
@@ -23,11 +23,15 @@ const TOO_LARGE: [&str; 12] = [
     "exceeds the maximum number of tokens",
     "maximum context length",
     "context length of only",
+    "context length is only",
+    "reduce the length of the messages",
+    "exceeded model token limit",
     "request too large",
     "n_ctx",
 ];
 /// The model wrote a call that the server could not read, and may not the next time.
-const SLIPS: [&str; 3] = ["tool_use_failed", "output_parse_failed", "json_validate_failed"];
+const SLIPS: [&str; 4] =
+    ["tool_use_failed", "output_parse_failed", "json_validate_failed", "error parsing tool call"];
 /// Fields in which an error repeats the request or the reply, whose words could be anything.
 const ECHOES: [&str; 3] = ["input", "body", "failed_generation"];
 
@@ -86,6 +90,8 @@ pub fn sort(who: &str, status: u16, headers: &HeaderMap, body: &Value) -> Fault 
     let code = if status == 200 { status_in(&body) } else { status };
     let should_retry = headers.get("x-should-retry").map(|value| value == "true");
     let (kind, cure) = match code {
+        // First, since such an error may quote the model, whose words could be anything.
+        _ if says(&SLIPS) => (FailureKind::Unavailable, "Review again, or try another `model`"),
         _ if code == 413 || says(&TOO_LARGE) => {
             (FailureKind::TooLarge, "Use a model with a larger context, or set `context_tokens`")
         }
@@ -98,7 +104,6 @@ pub fn sort(who: &str, status: u16, headers: &HeaderMap, body: &Value) -> Fault 
         _ if matches!(code, 401 | 403) || says(&["api_key_invalid"]) => {
             (FailureKind::Refused, "Check the key, then review again")
         }
-        _ if says(&SLIPS) => (FailureKind::Unavailable, "Review again, or try another `model`"),
         _ if should_retry.unwrap_or(matches!(code, 408 | 409 | 429 | 500..)) => match code {
             429 => (FailureKind::Unavailable, "Set `requests_per_minute` to your plan's quota"),
             _ => (FailureKind::Unavailable, "Review again in a while"),
@@ -117,7 +122,7 @@ pub fn sort(who: &str, status: u16, headers: &HeaderMap, body: &Value) -> Fault 
     // 500, and OpenRouter's "no endpoints support tool use" as a 404.
     let is_about_request = matches!(kind, FailureKind::BadReply | FailureKind::TooLarge)
         || code == 404
-        || says(&["system role", "roles must alternate", "--jinja"]);
+        || says(&["system role", "roles must alternate", "--jinja", "single tool-call"]);
     Fault {
         is_billed: status == 200 && !is_about_request || says(&SLIPS),
         failure: Failure::new(kind, cause.trim_end_matches([':', ' ', '.']), cure),

@@ -66,6 +66,9 @@ static CONTEXT_SIZE: LazyLock<Regex> = LazyLock::new(|| {
     let forms = [
         r"n_ctx\W{1,3}(\d+)",                          // LM Studio
         r"context length of only (\d+)",               // LM Studio
+        r"context length is only (\d+)",               // vLLM
+        r"length is \d+ while limit is (\d+)",         // Cerebras
+        r"model token limit: (\d+)",                   // Moonshot
         r"available context size \((\d+)",             // llama.cpp
         r"maximum context length (?:is|of) (\d+)",     // OpenAI, vLLM, OpenRouter, SGLang
         r"max_model_len=[a-z_=]*(\d+)",                // vLLM
@@ -93,6 +96,8 @@ pub enum Quirk {
     WantsResponses,
     ContextTokens(u32),
     OutputTokens(u32),
+    /// In one message of the history, as Llama 3's template does.
+    RefusesSeveralCalls,
 }
 
 impl Quirk {
@@ -110,13 +115,16 @@ impl Quirk {
         {
             return Some(Self::WantsResponses);
         }
+        if is_chat && says(&["single tool-call"]) {
+            return Some(Self::RefusesSeveralCalls);
+        }
         if says(&["not support tool", "support tool use", "enable-auto-tool-choice", "--jinja"])
             || says(&["tool calling", "function calling", "'tools' is", "`tools` is", "tools are"])
                 && says(&["not supported", "not enabled"])
         {
             return Some(Self::RefusesTools);
         }
-        if (OUTPUT_LIMITS.into_iter().any(names) || says(&["maximum tokens"]))
+        if (OUTPUT_LIMITS.into_iter().any(names) || says(&["maximum tokens", "max tokens"]))
             && let Some(size) = output_size(reason, max_output)
         {
             return Some(Self::OutputTokens(size));
@@ -174,6 +182,7 @@ impl Quirk {
                 }
             }),
             Self::RefusesSystemRole => move_system_to_user(body),
+            Self::RefusesSeveralCalls => one_call_a_message(body),
             Self::WantsMaxCompletionTokens => {
                 if let Some(limit) = remove(body, "max_tokens") {
                     body["max_completion_tokens"] = limit;
@@ -193,6 +202,7 @@ impl std::fmt::Display for Quirk {
             Self::RefusesEcho(field) => write!(f, "refuses its own `{field}` when it is sent back"),
             Self::RefusesTools => write!(f, "takes no tools"),
             Self::RefusesSystemRole => write!(f, "takes no system message"),
+            Self::RefusesSeveralCalls => write!(f, "takes one tool call a message"),
             Self::RefusesEmptyText => write!(f, "refuses empty text"),
             Self::WantsMaxCompletionTokens => write!(f, "wants `max_completion_tokens`"),
             Self::WantsResponses => write!(f, "wants the Responses API"),
@@ -357,6 +367,24 @@ fn move_system_to_user(body: &mut Value) {
     messages[0]["content"] = json!(format!("{system}\n\n{}", text_of(&messages[0])));
 }
 
+/// Each call gets a message of its own, which its result follows.
+fn one_call_a_message(body: &mut Value) {
+    let Some(Value::Array(messages)) = body.get_mut("messages") else { return };
+    let mut rest = std::mem::take(messages).into_iter();
+    while let Some(mut message) = rest.next() {
+        let calls = list(&message["tool_calls"]).to_vec();
+        if calls.len() < 2 {
+            messages.push(message);
+            continue;
+        }
+        for call in calls {
+            message["tool_calls"] = json!([call]);
+            messages.push(std::mem::replace(&mut message, json!({"role": "assistant"})));
+            messages.extend(rest.next());
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -381,6 +409,10 @@ mod tests {
                 Context(16384),
             ),
             ("the maximum tokens you requested exceeds the model limit of 8192", Output(8192)),
+            ("however, the model's context length is only 16384 tokens", Context(16384)),
+            ("current length is 35100 while limit is 16384", Context(16384)),
+            ("your request exceeded model token limit: 16384", Context(16384)),
+            ("max tokens must be less than or equal to 8192 - received 32000.", Output(8192)),
             ("the valid range of max_tokens is [1, 8192]", Output(8192)),
             (
                 "max_tokens is too large: 32000. it supports at most 16384 completion tokens",
@@ -410,6 +442,19 @@ mod tests {
         ] {
             assert_eq!(Quirk::taught_by(reason, &request, 32_000), Some(quirk), "{reason}");
         }
+    }
+
+    #[test]
+    fn calls_are_parted_for_a_template_that_takes_one() {
+        let result = |id| json!({"role": "tool", "tool_call_id": id});
+        let both = json!({"role": "assistant", "content": "Hm", "tool_calls": ["a", "b"]});
+        let mut body = json!({"messages": [both, result("a"), result("b"), {"role": "user"}]});
+        let reason = "this model only supports single tool-calls at once!";
+        Quirk::taught_by(reason, &body, 32_000).unwrap().apply(&mut body);
+        let first = json!({"role": "assistant", "content": "Hm", "tool_calls": ["a"]});
+        let second = json!({"role": "assistant", "tool_calls": ["b"]});
+        let wanted = json!([first, result("a"), second, result("b"), {"role": "user"}]);
+        assert_eq!(body["messages"], wanted);
     }
 
     #[test]

@@ -261,6 +261,8 @@ fn a_call_that_the_server_could_not_read_is_asked_for_again() {
         (Wire::Chat, stream(std::slice::from_ref(&groq))),
         (Wire::Responses, Reply::http(400, &groq)),
         (Wire::Gemini, stream(&[gemini])),
+        (Wire::Gemini, Reply::empty()),
+        (Wire::Ollama, Reply::status(500, "error parsing tool call: raw='requestsPerDay'")),
     ] {
         let model =
             ScriptedModel::speaking(
@@ -491,6 +493,65 @@ fn an_empty_review_beside_a_lookup_waits_for_its_result() {
 }
 
 #[test]
+fn an_empty_review_beside_a_lookup_is_no_answer_on_the_last_turn() {
+    let model = ScriptedModel::start(|seen| {
+        Reply::clean().and_call("glob", json!({"pattern": format!("*{}", seen.turn)}))
+    });
+    flawed_stats(&model).run(&["review"]).exits(3).warns("no other call or finding");
+}
+
+#[test]
+fn an_empty_review_hides_no_finding_beside_it() {
+    let clean = json!({"summary": "s", "findings": []});
+    let then_clean = |text: &str| Reply::text(text).and_call("submit_review", clean.clone());
+    let with_field = |field| Reply::call("submit_review", with(clean.clone(), field));
+    for first in [
+        then_clean(&review()),
+        then_clean(r#"<tool_call>{"name": "glob", "arguments": {"pattern": "*"}}</tool_call>"#),
+        Reply::text(format!("{clean}\nOne more:\n{}", review().replace("empty", "\"empty\""))),
+        with_field(json!({"issues": [division()]})),
+        with_field(json!({"summary": format!("<parameter name=findings>[{}]", division())})),
+    ] {
+        let model = ScriptedModel::start(move |seen| match seen.index {
+            0 => first.clone(),
+            _ => found(seen),
+        });
+        flawed_stats(&model).run(&["review"]).exits(1).prints(TITLE);
+    }
+}
+
+#[test]
+fn an_error_inside_a_stream_gives_its_reason_and_is_not_tried_again() {
+    let error = json!({"code": 400, "message": "The true reason"});
+    let clean = piece(json!(0), "a", "submit_review", r#"{"findings": []}"#);
+    for frame in [
+        format!("error: {error}"),
+        format!("event: error\ndata: {error}"),
+        format!("data: {}", json!({"choices": [{"delta": {}, "error": error}]})),
+    ] {
+        let body = format!("data: {clean}\n\n{frame}\n\ndata: [DONE]\n\n");
+        let model = ScriptedModel::start(move |_| Reply::http(200, &body));
+        flawed_stats(&model).run(&["review"]).exits(3).warns("The true reason");
+        assert_eq!(model.count(), 1);
+    }
+}
+
+#[test]
+fn a_header_is_masked_when_it_is_echoed_without_its_scheme() {
+    let model = ScriptedModel::start(|_| Reply::status(401, "bad c2lkZTpsb25nMQ and tok-12ab34"));
+    let sandbox = flawed_stats(&model);
+    sandbox.user_config("[headers]\nx-a = 'Basic c2lkZTpsb25nMQ'\nx-b = 'bearer tok-12ab34'\n");
+    let said = sandbox.run(&["review"]).exits(3).warns("bad ").stderr;
+    assert!(!said.contains("c2lkZ") && !said.contains("12ab34"), "{said}");
+}
+
+#[test]
+fn doctor_says_when_tool_calls_are_not_json() {
+    let model = ScriptedModel::start(|_| Reply::raw_call("glob", r#"{"pattern": "*"}{"pattern"#));
+    stats(&model).run(&["doctor"]).prints("was not JSON");
+}
+
+#[test]
 fn a_second_list_of_findings_does_not_hide_the_first() {
     let doubled = format!(r#"{{"summary": "{{", "findings": [{}], "findings": []}}"#, division());
     for is_call in [true, false] {
@@ -507,7 +568,7 @@ fn a_second_list_of_findings_does_not_hide_the_first() {
 #[test]
 fn a_reply_that_was_stopped_is_no_clean_review() {
     let clean = json!({"summary": "s", "findings": []}).to_string();
-    for reason in ["abort", "SAFETY", "guardrail_intervened", "max_tokens"] {
+    for reason in ["abort", "SAFETY", "guardrail_intervened", "sensitive", "max_tokens"] {
         let end = json!({"choices": [{"finish_reason": reason}]});
         let events = [piece(json!(0), "a", "submit_review", &clean), end];
         let model = ScriptedModel::speaking(Wire::Chat, move |_| stream(&events));

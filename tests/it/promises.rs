@@ -187,7 +187,7 @@ fn a_suppression_reaches_a_teammate_with_another_store() {
 #[test]
 fn a_failed_review_never_looks_clean_and_is_not_cached() {
     let model =
-        ScriptedModel::start(|seen| if seen.index < 2 { Reply::empty() } else { Reply::clean() });
+        ScriptedModel::start(|seen| if seen.index < 4 { Reply::empty() } else { Reply::clean() });
     let sandbox = flawed_stats(&model);
     let report = sandbox.run(&["review", "--format=json"]).exits(3).warns("empty").json();
     assert_eq!(

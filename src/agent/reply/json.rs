@@ -17,6 +17,13 @@ pub struct Written {
     /// Tool names with their arguments.
     pub calls: Vec<(String, Value)>,
     pub values: Vec<Value>,
+    /// Some JSON in it, readable or not, holds what looks like a finding.
+    pub has_finding: bool,
+}
+
+/// Whether this JSON has a finding's `quote`, also inside a string.
+pub fn has_finding(json: &str) -> bool {
+    json.contains(r#""quote":"#) || json.contains(r#"\"quote\":"#)
 }
 
 /// Reads `text`, leaving out thinking. Text that ends inside JSON holds nothing.
@@ -33,7 +40,10 @@ pub fn written(text: &str, tools: &[&str]) -> Written {
             found = Written::default();
             rest = after;
         } else if starts_json(here) {
-            let Some((mended, length)) = balanced(here) else { return Written::default() };
+            let Some((mended, length)) = balanced(here) else {
+                return Written { has_finding: has_finding(here), ..Written::default() };
+            };
+            found.has_finding |= has_finding(&mended);
             if let Ok(value) = parse_whole(&mended) {
                 found.add(value, (before, &here[length..]), tools);
             }

@@ -95,6 +95,9 @@ pub fn review(values: &[Value]) -> Result<Draft, String> {
     if claims.is_empty() && !entries.is_empty() {
         return Err("each finding must be an object with `path`, `quote` and `title`".into());
     }
+    if claims.is_empty() && values.iter().any(|value| json::has_finding(&value.to_string())) {
+        return Err("every finding must be in the `findings` list".into());
+    }
     claims.sort_by_key(|claim| Reverse(claim.severity));
     claims.truncate(MAX_FINDINGS);
     let summary = values.iter().rev().find_map(|value| text(value, &["summary"])).unwrap_or("");

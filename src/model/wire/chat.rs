@@ -106,7 +106,9 @@ fn ending_of(reason: &str) -> Ending {
         Ending::CutOff
     } else if says(&["error", "abort", "cancel", "resource", "timeout", "malformed"]) {
         Ending::BrokenOff
-    } else if says(&["filter", "safety", "guardrail", "refus", "recitation", "block", "prohibit"]) {
+    } else if says(&["filter", "safety", "guardrail", "refus", "recitation", "block", "prohibit"])
+        || lower == "sensitive"
+    {
         Ending::Withheld(reason.into())
     } else {
         Ending::Done

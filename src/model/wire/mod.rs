@@ -45,10 +45,13 @@ pub fn read(wire: &dyn Wire, body: &str) -> Result<Completion, Value> {
     if events.is_empty() {
         return Err(json!({"error": "the reply is not in this provider's format"}));
     }
-    match events.iter().find(|event| is_error(event)) {
-        Some(error) => Err(error.clone()),
-        None => wire.read(events),
+    // OpenRouter puts an error that comes in mid-stream in the choice.
+    for place in events.iter().flat_map(|event| [event, &event["choices"][0]]) {
+        if is_error(place) {
+            return Err(place.clone());
+        }
     }
+    wire.read(events)
 }
 
 /// The body of a reply whose status is an error. Some servers frame that as a stream too.
@@ -79,6 +82,7 @@ fn events(body: &str) -> Vec<Value> {
     let mut events = Vec::new();
     for lines in body.lines().collect::<Vec<_>>().split(|line| line.is_empty()) {
         let data: Vec<&str> = lines.iter().filter_map(|line| line.strip_prefix("data:")).collect();
+        events.extend(framed_error(lines, &data));
         // One value may take several lines, and some servers leave no blank line between values.
         if let Ok(event @ Value::Object(_)) = serde_json::from_str(&data.join("\n")) {
             events.push(event);
@@ -93,6 +97,15 @@ fn events(body: &str) -> Vec<Value> {
         }
     }
     events
+}
+
+/// An error that only its frame calls one: `event: error`, or llama.cpp's field `error:`.
+fn framed_error(lines: &[&str], data: &[&str]) -> Option<Value> {
+    let field = |name| lines.iter().find_map(|line| line.strip_prefix(name)).map(str::trim);
+    let named = (field("event:") == Some("error")).then(|| data.join("\n"));
+    let said = field("error:").map(String::from).or(named)?;
+    let error = serde_json::from_str(&said).unwrap_or(Value::String(said));
+    Some(if is_error(&error) { error } else { json!({"error": error}) })
 }
 
 fn objects(text: &str) -> Vec<Value> {
