@@ -1,6 +1,7 @@
 //! The terminal door.
 
 mod args;
+mod bitbucket_step;
 mod conventions;
 mod demo;
 mod doctor;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context as _, Result, ensure};
 use serde_json::{Map, Value};
 
-use super::{Context, FAILED, PASSED, setup};
+use super::{Context, FAILED, PASSED, bitbucket_step, setup};
 use crate::config::{ForgeKind, Provider, Settings};
 use crate::text::{RepoPath, Source};
 use crate::workspace::write_file;
@@ -67,6 +67,11 @@ fn next_steps(host: ForgeKind, flags: &Flags) -> String {
     }
     if !flags.contains_key("provider") {
         steps.push("It runs the checks alone. Pass --provider to add a model.");
+    }
+    let is_compatible = flags.get("provider").is_some_and(|name| name == "openai-compatible");
+    let address = flags.get("base_url").and_then(|address| address.parse().ok());
+    if address.as_ref().map_or(is_compatible, crate::http::is_loopback) {
+        steps.push("The job needs a server that the runner can reach. Pass --base-url for it.");
     }
     steps.join("\n")
 }
@@ -145,24 +150,35 @@ pub fn workflow(context: &Context, host: ForgeKind, is_check: bool) -> Result<u8
     let (terminal, project) = (&context.terminal, context.project()?);
     let (name, template) = template(host);
     let path = RepoPath::new(name).context("a fixed path")?;
-    let present = Source::new(&setup::read_text(&path.under(project.repository.root()))?);
+    let stored = setup::read_text(&path.under(project.repository.root()))?;
+    let present = Source::new(&stored);
     let flags = flags(&present, &context.overrides.flags, &project.settings)?;
     let body = with_install_script(template, REPOSITORY)
         .replace("@VERSION@", env!("CARGO_PKG_VERSION"))
         .replace("@FLAGS@", &written(&flags)?);
-    let text =
+    let whole =
         format!("{HEADER}. `sidelong workflow {host} --check` says when it is stale.\n{body}");
+    // Bitbucket reads only one file, so the rest of it is the project's.
+    let is_shared = host == ForgeKind::Bitbucket && present.line_count() > 0;
+    let with_step = is_shared.then(|| bitbucket_step::replaced(present.as_str(), &body)).flatten();
+    let is_ours = present.as_str().starts_with(HEADER) && (with_step.is_some() || !is_shared);
+    let text = with_step.unwrap_or(whole);
 
-    if present.as_str() == text {
+    if present.as_str().trim_end() == text.trim_end() {
         terminal.print(&format!("{name} is current."));
     } else if is_check {
         let state = if present.line_count() == 0 { "missing" } else { "stale" };
         terminal.print(&format!("{name} is {state}. Run `sidelong workflow {host}`."));
         return Ok(FAILED);
-    } else if present.line_count() > 0 && !present.as_str().starts_with(HEADER) {
+    } else if present.line_count() > 0 && !is_ours {
         terminal.print(&body);
-        anyhow::bail!("{name} is your own, and is left as it is. Add the lines above to it");
+        let cure = match is_shared {
+            true => "Put the step above under its `pull-requests`, in place of any older one",
+            false => "Add the lines above to it",
+        };
+        anyhow::bail!("{name} is your own, and is left as it is. {cure}");
     } else {
+        let text = if stored.contains("\r\n") { text.replace('\n', "\r\n") } else { text };
         write_file(project.repository.root(), &path, text.as_bytes())?;
         terminal.print(&format!("Wrote {name}.\n{}", next_steps(host, &flags)));
     }

@@ -40,6 +40,44 @@ def test_the_file_is_written_checked_and_never_put_over_ones_own(tmp_path, host)
     assert "sidelong pr" in workflow(status=2) and box.read(name) == "own: true\n"
 
 
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_bitbuckets_file_keeps_the_projects_own_steps(tmp_path, line_end):
+    box = Sandbox(tmp_path)
+    file = box.repo / FILES["bitbucket"]
+    box.run("sidelong", "workflow", "bitbucket", "--provider=anthropic")
+    own = "\n  # Ours.\n  branches:\n    main:\n      - step:\n          script: [make test]\n"
+    both = (file.read_text() + own).replace("\n", line_end).encode()
+    file.write_bytes(both)
+    box.run("sidelong", "workflow", "bitbucket", "--check")
+    file.write_bytes(both.replace(b"--locked ", b""))
+    box.run("sidelong", "workflow", "bitbucket")
+    assert file.read_bytes() == both
+
+
+def test_a_step_that_was_put_in_ones_own_bitbucket_file_is_checked(tmp_path):
+    box, own = Sandbox(tmp_path), "pipelines:\n    pull-requests:\n        '**':\n"
+    box.write(FILES["bitbucket"], own)
+    printed = box.run("sidelong", "workflow", "bitbucket", status=2).stdout
+    step = printed[printed.index("      - step:") :].splitlines()
+    own += "".join(f"      {line}\n" for line in step) + "            - step: {script: [make]}\n"
+    box.write(FILES["bitbucket"], own)
+    box.run("sidelong", "workflow", "bitbucket", "--check")
+    box.write(FILES["bitbucket"], own.replace("--locked ", ""))
+    box.run("sidelong", "workflow", "bitbucket", "--check", status=1)
+
+
+@pytest.mark.parametrize(
+    ("address", "is_told"),
+    [("", True), ("http://127.0.0.1:8080/v1", True), ("https://models.invalid/v1", False)],
+)
+def test_a_server_that_no_runner_reaches_is_pointed_out(tmp_path, address, is_told):
+    flags = ["--provider=openai-compatible", "--model=m"] + [f"--base-url={address}"] * bool(
+        address
+    )
+    said = Sandbox(tmp_path).run("sidelong", "workflow", "gitea", *flags).stdout
+    assert ("runner can reach" in said) == is_told
+
+
 def test_given_settings_join_those_that_the_file_has(tmp_path):
     box = Sandbox(tmp_path)
     box.run("sidelong", "workflow", "gitea", "--provider=openai", "--model=a", "--set=tag=sec")
