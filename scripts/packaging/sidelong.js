@@ -22,7 +22,7 @@ try {
 
 const child = spawn(binary, process.argv.slice(2), { stdio: "inherit" });
 // An editor or a supervisor stops only this process.
-for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
+for (const signal of ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"]) {
   process.on(signal, () => child.kill(signal));
 }
 child.on("error", (error) => fail(`cannot start ${binary}: ${error.message}`));

@@ -11,7 +11,6 @@ use crate::agent::{Guidance, is_guidance};
 use crate::config::{self, Loaded, Prove, Provider};
 use crate::hook::CodingAgent;
 use crate::model::has_prices;
-use crate::process::find_program;
 use crate::report::{one_line, words};
 use crate::review::run::proof;
 use crate::review::{Baseline, Engine, Project, Subject};
@@ -75,11 +74,8 @@ pub async fn doctor(context: &Context) -> Result<u8> {
     if let Ok(project) = engine.project(&context.dir) {
         proofs(&found, &project).await;
     }
-    if find_program("sidelong").is_none() {
-        found.note(
-            "editors",
-            "`sidelong` is not on PATH, where editors look for it. Add its folder to PATH",
-        );
+    if let Some(problem) = super::setup::path_problem() {
+        found.note("editors", problem);
     }
     for editor in Editor::ALL.into_iter().filter(|editor| editor.program().is_some()) {
         let name = editor.name();

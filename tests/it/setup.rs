@@ -17,6 +17,21 @@ fn the_demo_is_really_reviewed() {
 }
 
 #[test]
+fn setup_warns_of_a_sidelong_that_is_on_path_for_one_command() {
+    for cache in ["_npx/1/node_modules/.bin", "uv/archive-v0/1/bin"] {
+        let mut sandbox = Sandbox::new();
+        let folder = sandbox.home().join(cache);
+        std::fs::create_dir_all(&folder).unwrap();
+        let name = format!("sidelong{}", std::env::consts::EXE_SUFFIX);
+        std::fs::copy(env!("CARGO_BIN_EXE_sidelong"), folder.join(name)).unwrap();
+        let path = std::env::var_os("PATH").unwrap();
+        let folders = [folder].into_iter().chain(std::env::split_paths(&path));
+        sandbox.set_env("PATH", std::env::join_paths(folders).unwrap());
+        sandbox.run(&["setup", "pre-commit", "--yes"]).exits(0).warns("for this command only");
+    }
+}
+
+#[test]
 fn init_tries_the_provider_before_it_writes_and_keeps_other_settings() {
     let model = ScriptedModel::start(|seen| {
         if seen.index == 0 { Reply::status(401, "No") } else { Reply::text("Yes") }

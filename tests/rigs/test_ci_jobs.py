@@ -119,6 +119,27 @@ def test_a_bad_release_installs_nothing(tmp_path, release, fault, said):
     assert not (box.dir / "out/bin/sidelong").exists()
 
 
+def test_a_release_that_does_not_run_leaves_the_installed_one(tmp_path, release):
+    box = Sandbox(tmp_path)
+    install(box, 0, SIDELONG_RELEASES=release.address)
+    release.publish("exit 1")
+    install(box, 1, SIDELONG_RELEASES=release.address)
+    assert [it.name for it in (box.dir / "out/bin").iterdir()] == ["sidelong"]
+    assert VERSION in box.run(box.dir / "out/bin/sidelong", "--version").stdout
+
+
+def test_a_space_in_the_address_a_capital_checksum_and_cdpath_do_no_harm(tmp_path, release):
+    box = Sandbox(tmp_path)
+    (tmp_path / "my releases").symlink_to(release.folder.parent)
+    env = {
+        "SIDELONG_RELEASES": f"file://{tmp_path}/my releases",
+        "SIDELONG_SHA256": sha256(release.sums).upper(),
+        "CDPATH": ".",
+    }
+    box.run(ROOT / "scripts/install", "out", env=env)
+    assert (box.repo / "out/bin/sidelong").exists()
+
+
 def test_it_builds_only_when_told_to_and_the_build_sees_no_secret(tmp_path, release):
     box, seen = Sandbox(tmp_path), tmp_path / "seen"
     box.write("../bin/cargo", f'#!/bin/sh\n{{ echo "$@"; env; }} >{seen}\n')

@@ -98,14 +98,29 @@ pub async fn setup(context: &Context, args: &SetupArgs) -> Result<()> {
         let scope = if args.project { " --project" } else { "" };
         let undo = format!(" `sidelong setup {name}{scope} --undo` takes it back.");
         terminal.print(&format!("Done.{next}{}", if args.undo { "" } else { &undo }));
-        if !args.undo && find_program("sidelong").is_none() {
-            terminal.warn(&format!("`sidelong` is not on PATH, where {name} will look for it."));
+        if let Some(problem) = path_problem().filter(|_| !args.undo) {
+            terminal.warn(problem);
         }
     }
     if is_agent && !args.undo {
         agents::offer_confirming(context, !args.yes && terminal.can_ask())?;
     }
     Ok(())
+}
+
+/// Why an editor, an agent or git would not find `sidelong`.
+pub fn path_problem() -> Option<&'static str> {
+    let Some(program) = find_program("sidelong") else {
+        return Some(
+            "`sidelong` is not on PATH, where editors, agents and git look for it. Add its folder to PATH",
+        );
+    };
+    // The caches of npx and uvx, which are on PATH for one command only.
+    let mut folders = program.iter().filter_map(|folder| folder.to_str());
+    folders.any(|folder| folder == "_npx" || folder.starts_with("archive-v")).then_some(
+        "`sidelong` is on PATH for this command only, so editors, agents and git will not find it. \
+         Install it with `uv tool install` or `npm install --global`",
+    )
 }
 
 async fn steps_left(context: &Context, args: &SetupArgs) -> Result<Vec<SetupStep>> {

@@ -30,16 +30,21 @@ case "$(uname -sm)" in
 esac
 name="sidelong-v$1-$target"
 case "$target" in *windows*) archive="$name.zip" ;; *) archive="$name.tar.gz" ;; esac
+address="$(printf %s "${releases%/}" | sed 's/ /%20/g')"
 for file in SHA256SUMS "$archive"; do
-  curl -fsSL --retry 3 -o "$file" "${releases%/}/v$1/$file" || fail "v$1/$file could not be fetched from ${releases##*@}. $advice"
+  curl -fsSL --retry 3 -o "$file" "$address/v$1/$file" || fail "v$1/$file could not be fetched from ${releases##*@}. $advice"
 done
 
-[ "${SIDELONG_SHA256:-$(sha256 SHA256SUMS)}" = "$(sha256 SHA256SUMS)" ] || fail "SHA256SUMS does not match SIDELONG_SHA256."
+pinned="$(printf %s "${SIDELONG_SHA256:-}" | tr A-F a-f)"
+[ "${pinned:-$(sha256 SHA256SUMS)}" = "$(sha256 SHA256SUMS)" ] || fail "SHA256SUMS does not match SIDELONG_SHA256."
 grep -qxF "$(sha256 "$archive")  $archive" SHA256SUMS || fail "$archive does not match its checksum."
 case "$archive" in
   *.zip) unzip -q "$archive" && binary="$name/sidelong.exe" ;;
   *) tar -xzf "$archive" && binary="$name/sidelong" ;;
 esac
 mkdir -p "$2/bin"
-mv "$binary" "$2/bin/"
-"$2/bin/sidelong" --version || { rm -f "$2/bin/${binary#*/}" && fail "the binary does not run here. Set only SIDELONG_SOURCE, to a git address to build from."; }
+# It is tried there, since a temporary folder may run nothing, and before it replaces one that works.
+new="$2/bin/new-${binary#*/}"
+mv "$binary" "$new"
+"$new" --version || { rm -f "$new" && fail "the binary does not run here. Set only SIDELONG_SOURCE, to a git address to build from."; }
+mv -f "$new" "$2/bin/${binary#*/}"
