@@ -44,7 +44,7 @@ case "$archive" in
 esac
 mkdir -p "$2/bin"
 # It is tried there, since a temporary folder may run nothing, and before it replaces one that works.
-new="$2/bin/new-${binary#*/}"
+new="$2/bin/new-$$-${binary#*/}"
 mv "$binary" "$new"
 "$new" --version || { rm -f "$new" && fail "the binary does not run here. Set only SIDELONG_SOURCE, to a git address to build from."; }
 mv -f "$new" "$2/bin/${binary#*/}"
