@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::{Context, FAILED, PASSED, bitbucket_step, setup};
 use crate::config::{ForgeKind, Provider, Settings};
-use crate::text::{RepoPath, Source};
+use crate::text::{RepoPath, Source, encoding};
 use crate::workspace::write_file;
 
 const HEADER: &str = "# Written by `sidelong workflow`";
@@ -178,7 +178,7 @@ pub fn workflow(context: &Context, host: ForgeKind, is_check: bool) -> Result<u8
         };
         anyhow::bail!("{name} is your own, and is left as it is. {cure}");
     } else {
-        let text = if stored.contains("\r\n") { text.replace('\n', "\r\n") } else { text };
+        let text = text.replace('\n', encoding::line_ending(&stored));
         write_file(project.repository.root(), &path, text.as_bytes())?;
         terminal.print(&format!("Wrote {name}.\n{}", next_steps(host, &flags)));
     }
