@@ -31,7 +31,7 @@ fn grep(arguments: &Value, reader: &Reader) -> ToolOutcome {
         Globs::new(required(arguments, "glob").ok()).map_err(|error| format!("{error:#}"))?;
     let Found { hits, too_large } =
         ranked(reader, &pattern, &|path| globs.allows(path), MAX_COUNTED)?;
-    // No match may be taken for proof that nothing uses a name.
+    // A model could take a bare "No match" for proof that nothing uses a name.
     if hits.is_empty() && !too_large.is_empty() {
         let names: Vec<_> = too_large.iter().take(MAX_NAMED).map(RepoPath::as_str).collect();
         return Ok(format!("No match, but files over 2 MB were not searched: {}", names.join(" ")));
