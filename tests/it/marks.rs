@@ -36,7 +36,7 @@ fn a_lens_tells_waiting_reviewing_failed_and_reviewed_apart() {
     until_lenses(&mut editor, &["Not reviewed: waiting for a save · Review Now"]);
     editor.command("status", json!([]));
     editor.until_told("Not reviewed yet: stats.py.");
-    assert_eq!(editor.status["waiting"], json!([FILE]));
+    editor.until("the file waiting", |it| it.status["waiting"] == json!([FILE]));
 
     editor.save(FILE);
     until_lenses(&mut editor, &["Reviewing"]);
@@ -61,6 +61,7 @@ fn a_pause_holds_in_every_process_and_after_a_restart() {
     let mut editor = Editor::start(&sandbox);
     editor.open(FILE, &flawed());
     until_lenses(&mut editor, &["reviews are paused"]);
+    editor.until_state("paused");
     editor.idle(500);
     assert_eq!(sandbox.run_with_input(&["hook", "codex"], "{}").json(), json!({}));
     sandbox.run(&["status"]).prints("sidelong resume").prints(FILE);
