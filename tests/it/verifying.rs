@@ -131,6 +131,35 @@ fn the_review_of_an_edited_caller_is_told_of_the_finding_that_was_on_it() {
 }
 
 #[test]
+fn an_edited_caller_hears_of_a_finding_from_a_lens_for_other_files_while_that_lens_is_on() {
+    let evidence = json!([{"path": "stats.py", "quote": QUOTE}]);
+    let claim = |quote| {
+        with(finding("report.py", quote, TITLE), json!({"lens": "sums", "evidence": evidence}))
+    };
+    let (first, again) = (claim("return mean([])"), claim("return mean(list())"));
+    for is_on in [true, false] {
+        let (first, again) = (first.clone(), again.clone());
+        let model = ScriptedModel::start(move |seen| match seen.index {
+            0 => Reply::findings([first.clone()]),
+            _ if seen.is_verification() => Reply::keep(1),
+            _ => Reply::findings(seen.prompt.contains(TITLE).then(|| again.clone())),
+        });
+        let mut sandbox = Sandbox::with_base(&[("stats.py", SAFE), ("report.py", CALLER)]);
+        model.connect(&mut sandbox);
+        sandbox.write("stats.py", flawed());
+        sandbox.write(".sidelong/lenses/sums.md", "---\npaths: [stats.py]\n---\nCheck each sum.");
+        let id = first_id(&sandbox.review_json(&[]));
+        if !is_on {
+            sandbox.remove(".sidelong/lenses/sums.md");
+        }
+        sandbox.write("report.py", CALLER.replace("mean([])", "mean(list())"));
+        let report = sandbox.review_json(&[]);
+        assert_eq!(column(&report["findings"], "id"), Vec::from_iter(is_on.then_some(&id)));
+        assert_eq!(report["verdict"] == "approve", !is_on);
+    }
+}
+
+#[test]
 fn a_caller_that_was_only_restyled_where_the_finding_is_hears_of_it_once() {
     let caller = CALLER.replace("mean([])", "mean(parse('1'))");
     let evidence = json!({"evidence": [{"path": "stats.py", "quote": QUOTE}]});

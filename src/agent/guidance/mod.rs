@@ -21,6 +21,7 @@ pub use rules::{LeftOut, Rule, is_guidance};
 
 use super::prompt::{self, prompt};
 use crate::config::Settings;
+use crate::finding::{Finding, Origin};
 use crate::model::{Role, model_name};
 use crate::text::{Digest, RepoPath, Source, encoding};
 use crate::workspace::Scope;
@@ -56,6 +57,8 @@ pub struct Guidance {
 pub struct Brief {
     pub style: Arc<str>,
     pub lenses: Vec<Arc<Lens>>,
+    /// Those that are on, but not for this file.
+    pub(super) other_lenses: Vec<Arc<Lens>>,
     pub rules: Vec<Rule>,
     pub left_out: Vec<LeftOut>,
     pub(super) skills: Arc<skills::Skills>,
@@ -63,15 +66,19 @@ pub struct Brief {
 }
 
 impl Brief {
-    pub fn has_lens(&self, name: &str) -> bool {
-        self.lenses.iter().any(|lens| lens.name == name)
+    /// Whether a review of this file answers for `finding`. A lens for other files can have
+    /// reported what their change breaks here.
+    pub fn answers_for(&self, finding: &Finding) -> bool {
+        let Origin::Lens(name) = &finding.origin else { return false };
+        let visiting = self.other_lenses.iter().filter(|_| finding.is_elsewhere());
+        self.lenses.iter().chain(visiting).any(|lens| lens.name == *name)
     }
 
     #[cfg(test)]
     pub fn with_lens(name: &str, profile: Digest) -> Self {
         let lenses = vec![Arc::new(Lens { name: name.into(), ..Lens::default() })];
-        let (rules, left_out, skills) = Default::default();
-        Self { style: "".into(), lenses, rules, left_out, skills, profile }
+        let (other_lenses, rules, left_out, skills) = Default::default();
+        Self { style: "".into(), lenses, other_lenses, rules, left_out, skills, profile }
     }
 }
 
@@ -133,8 +140,8 @@ impl Guidance {
     }
 
     pub fn brief(&self, path: &RepoPath) -> Brief {
-        let lenses: Vec<_> =
-            self.lenses.iter().filter(|lens| lens.paths.allows(path)).cloned().collect();
+        let (lenses, other_lenses): (Vec<_>, Vec<_>) =
+            self.lenses.iter().cloned().partition(|lens| lens.paths.allows(path));
         let (rules, left_out) = self.rules.of(&self.files, path);
         let of_lenses = lenses
             .iter()
@@ -142,7 +149,7 @@ impl Guidance {
         let of_rules = rules.iter().map(|rule| rule.text.to_string());
         let profile = Digest::of(of_lenses.chain(of_rules).chain([self.digest.to_string()]));
         let (style, skills) = (self.style.clone(), self.skills.clone());
-        Brief { style, lenses, rules, left_out, skills, profile }
+        Brief { style, lenses, other_lenses, rules, left_out, skills, profile }
     }
 
     /// What the review of `path` is not sent of its rule files.

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use crate::agent::Item;
-use crate::finding::{Anchor, Finding, Origin, State};
+use crate::finding::{Anchor, Finding, State};
 use crate::review::inputs::{Lookup, exact_line_hashes};
 use crate::review::state::is_outdated;
 use crate::review::{UnitView, View};
@@ -29,10 +29,7 @@ pub fn items(view: &View, units: &[&UnitView], is_fresh: bool) -> Vec<Item> {
 fn earlier_findings(view: &View, unit: &UnitView) -> Vec<Finding> {
     let Some(file) = view.file(&unit.unit.path) else { return Vec::new() };
     let shown = view.findings_from(&unit.unit.path);
-    let has_lens = |finding: &Finding| match (&finding.origin, file.brief()) {
-        (Origin::Lens(name), Some(brief)) => brief.has_lens(name),
-        _ => false,
-    };
+    let has_lens = |finding: &Finding| file.brief().is_some_and(|brief| brief.answers_for(finding));
     let is_live = |finding: &Finding| {
         let placed = shown.iter().find(|placed| placed.finding.id == finding.id);
         placed.is_none_or(|placed| placed.state <= State::Outdated)

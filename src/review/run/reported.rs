@@ -25,9 +25,9 @@ impl Reported {
     /// it must not keep the reviewer from reporting that defect.
     pub fn of(view: &View) -> Self {
         let is_on = |finding: &Finding| {
-            let Origin::Lens(lens) = &finding.origin else { return false };
             let brief = view.file(&finding.path).and_then(|file| file.brief());
-            brief.is_none_or(|brief| brief.has_lens(lens))
+            matches!(finding.origin, Origin::Lens(_))
+                && brief.is_none_or(|brief| brief.answers_for(finding))
         };
         let mut all = Vec::new();
         for placed in view.findings.iter().chain(&view.unlisted) {

@@ -177,8 +177,10 @@ impl<'a> Absence<'a> {
         if file.change().skipped.is_some() {
             return false;
         }
-        let Origin::Lens(lens) = &finding.origin else { return true };
-        file.brief().is_none_or(|brief| brief.has_lens(lens))
+        if !matches!(finding.origin, Origin::Lens(_)) {
+            return true;
+        }
+        file.brief().is_none_or(|brief| brief.answers_for(finding))
             && !self.units.iter().any(|view| view.is_unjudged())
     }
 
