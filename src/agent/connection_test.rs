@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::{Agent, Task, prompt};
+use super::{Agent, Task, prompt, reply};
 use crate::config::Settings;
 use crate::finding::{Failure, FailureKind, Usage};
 use crate::git::Repository;
-use crate::model::{CallResult, Client, Conversation, Host, Meter, Role, model_name};
+use crate::model::{CallResult, Client, Conversation, Host, Meter, Role, Turn, model_name};
 use crate::store::Store;
 use crate::text::secrets::Masks;
 use crate::tools::Toolbox;
@@ -49,7 +49,7 @@ impl Agent {
             related: Vec::new(),
         };
         if settings.provider.is_program() {
-            let check = |values: &[_]| super::reply::review(values).map(drop);
+            let check = |values: &[_]| reply::review(values).map(drop);
             let program = super::program::Program(client);
             super::Reviewer::answer(&program, &task, &tools, &meter, &check).await?;
             return Ok(meter.usage());
@@ -100,5 +100,16 @@ async fn go_round(
         is_error: false,
     });
     conversation.results(results.collect(), Some(SUBMIT));
-    client.turn(&mut conversation, meter).await.map(drop)
+    if !has_review(client.turn(&mut conversation, meter).await?, &task.submit.name) {
+        (host.notify)(
+            "The model gave no readable review when asked to, so reviews may fail".into(),
+        );
+    }
+    Ok(())
+}
+
+fn has_review(turn: Turn, submit: &str) -> bool {
+    let mut values = reply::written(&turn.text, &[submit]).answers();
+    values.extend(turn.calls.into_iter().filter_map(|call| call.arguments.ok()));
+    reply::review(&values).is_ok()
 }

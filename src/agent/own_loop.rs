@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::plain::fenced;
 use super::prompt::{self, prompt};
-use super::reply;
+use super::reply::{self, is_clean};
 use super::task::{Check, Reviewer, Task};
 use crate::finding::{Failure, FailureKind};
 use crate::model::{Call, CallResult, Client, Conversation, Limits, Meter, Role, Turn, model_name};
@@ -146,11 +146,10 @@ impl Dialogue<'_> {
             }
             let unparsed = submitted.iter().find_map(|call| call.arguments.clone().err());
             values.extend(submitted.iter().filter_map(|call| call.arguments.clone().ok()));
-            let problem = match (unparsed, (self.check)(&values)) {
+            let checked = (self.check)(&values)
+                .and_then(|()| reply::stands_alone(&values, has_lookups || has_loose_ends));
+            let problem = match (unparsed, checked) {
                 (Some(error), _) => format!("its arguments are not JSON ({error})"),
-                _ if (has_lookups || has_loose_ends) && is_clean(&values) => {
-                    "a review with no findings must come with no other call or finding".into()
-                }
                 (_, Ok(())) => return Ok(values),
                 _ if submitted.is_empty() && !calls.is_empty() => {
                     "no more tool calls are allowed".into()
@@ -264,10 +263,6 @@ impl Dialogue<'_> {
             Err(failure) => Err(failure),
         }
     }
-}
-
-fn is_clean(values: &[Value]) -> bool {
-    reply::review(values).is_ok_and(|draft| draft.claims.is_empty())
 }
 
 fn result(call: &Call, outcome: Result<String, String>) -> CallResult {

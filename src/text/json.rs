@@ -17,18 +17,10 @@ pub fn count(value: &Value) -> u64 {
 /// A model's JSON. Of a key that comes twice only the last value is kept, so this refuses a text
 /// in which that would lose an object, such as a finding.
 pub fn parse_whole(text: &str) -> Result<Value, String> {
-    static OBJECT_OR_STRING: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"\{|"(?:[^"\\]|\\.)*""#).expect("a fixed pattern"));
-    let value = serde_json::from_str(text).map_err(|error| error.to_string())?;
-    let written = OBJECT_OR_STRING.find_iter(text).filter(|found| found.as_str() == "{").count();
-    if written > objects_in(&value) { Err("a key comes twice".into()) } else { Ok(value) }
-}
-
-fn objects_in(value: &Value) -> usize {
-    match value {
-        Value::Object(fields) => 1 + fields.values().map(objects_in).sum::<usize>(),
-        other => list(other).iter().map(objects_in).sum(),
-    }
+    let value: Value = serde_json::from_str(text).map_err(|error| error.to_string())?;
+    // Braces in strings count too, since a model may wrap its list in one.
+    let has_lost = text.matches('{').count() > value.to_string().matches('{').count();
+    if has_lost { Err("a key comes twice".into()) } else { Ok(value) }
 }
 
 /// Also without trailing commas, as editors allow both in their settings.

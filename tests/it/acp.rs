@@ -18,6 +18,16 @@ begin() {
     echo 'Welcome to the agent'
     answer '"result":{"protocolVersion":1}'
     answer '"result":{"sessionId":"s"}'
+    key=$(printf '%s' "$line" | sed 's/.*"value":"\([^"]*\)".*/\1/')
+    binary=$(printf '%s' "$line" | sed 's/.*"command":"\([^"]*\)".*/\1/')
+}
+use() {
+    {
+        say '"id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"t","version":"1"}}'
+        say '"method":"notifications/initialized"'
+        say "\"id\":2,\"method\":\"tools/call\",\"params\":$2"
+        until [ -e "$DIR/$3" ]; do sleep 0.05; done
+    } | { SIDELONG_RELAY="$1" "$binary" mcp --relay; touch "$DIR/$3"; } | { head -n 2 >"$DIR/got"; mv "$DIR/got" "$DIR/$3"; }
 }
 env >"$DIR/env"; ls -A >"$DIR/files"
 "#;
@@ -38,8 +48,6 @@ fn an_agent_gets_our_tools_over_stdio_and_is_refused_all_else() {
     let review = json!({"summary": "s", "findings": [division()]});
     let script = r#"
 begin
-key=$(printf '%s' "$line" | sed 's/.*"value":"\([^"]*\)".*/\1/')
-binary=$(printf '%s' "$line" | sed 's/.*"command":"\([^"]*\)".*/\1/')
 take
 tell '"sessionUpdate":"tool_call","toolCallId":"ours","title":"sidelong_read_file"'
 permit ours
@@ -49,14 +57,6 @@ ask read fs/read_text_file "\"path\":\"$DIR/repo/stats.py\""
 ask write fs/write_text_file "\"path\":\"$DIR/repo/stats.py\",\"content\":\"\""
 ask terminal terminal/create '"command":"true"'
 tell '"sessionUpdate":"tool_call","toolCallId":"x","title":"ls","kind":"execute","status":"completed"'
-use() {
-    {
-        say '"id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"t","version":"1"}}'
-        say '"method":"notifications/initialized"'
-        say "\"id\":2,\"method\":\"tools/call\",\"params\":$2"
-        until [ -e "$DIR/$3" ]; do sleep 0.05; done
-    } | { SIDELONG_RELAY="$1" "$binary" mcp --relay; touch "$DIR/$3"; } | { head -n 2 >"$DIR/got"; mv "$DIR/got" "$DIR/$3"; }
-}
 use "${key% *} 1" '{"name":"read_task"}' stranger
 use "$key" '{"name":"read_file","arguments":{"path":"stats.py"}}' read
 use "$key" '{"name":"submit_review","arguments":REVIEW}' submitted
@@ -81,6 +81,25 @@ hear
     assert_eq!(sandbox.read("stats.py"), flawed());
     let env = sandbox.read("../env");
     assert!(env.contains("SIDELONG_REVIEWER=1") && env.contains("=lime") && !env.contains("stray"));
+}
+
+#[test]
+fn an_empty_review_hides_no_finding_in_an_agents_last_words() {
+    let script = r#"
+begin; take
+use "$key" '{"name":"submit_review","arguments":{"findings":[]}}' submitted
+tell '"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":WORDS}'
+say "\"id\":$id,\"result\":{\"stopReason\":\"end_turn\"}"
+hear
+"#;
+    for (words, status) in [
+        ("All is well.".into(), 0),
+        (format!("Wait.\n{}", json!({"findings": [division()]})), 1),
+        (format!("Wait.\n{}", division()), 3),
+    ] {
+        let sandbox = with_agent(&script.replace("WORDS", &json!(words).to_string()));
+        sandbox.run(&["review"]).exits(status);
+    }
 }
 
 #[test]

@@ -552,16 +552,44 @@ fn doctor_says_when_tool_calls_are_not_json() {
 }
 
 #[test]
+fn doctor_says_when_the_closing_turn_holds_no_review() {
+    for (closing, is_told) in [(Reply::text("Done"), true), (look(), true), (Reply::clean(), false)]
+    {
+        let model =
+            ScriptedModel::start(move |seen| if seen.turn == 0 { look() } else { closing.clone() });
+        let said = stats(&model).run(&["doctor"]).exits(0).stdout;
+        assert_eq!(said.contains("no readable review"), is_told, "{said}");
+    }
+}
+
+#[test]
 fn a_second_list_of_findings_does_not_hide_the_first() {
-    let doubled = format!(r#"{{"summary": "{{", "findings": [{}], "findings": []}}"#, division());
-    for is_call in [true, false] {
-        let doubled = doubled.clone();
+    let twice =
+        |first: Value| format!(r#"{{"summary": "{{", "findings": {first}, "findings": []}}"#);
+    let doubled = twice(json!([division()]));
+    let call = json!({"id": "a", "function": {"name": "submit_review", "arguments": "§"}});
+    let as_object = delta(json!({"tool_calls": [call]})).to_string().replace(r#""§""#, &doubled);
+    for first in [
+        Reply::raw_call("submit_review", &doubled),
+        Reply::text(&doubled),
+        Reply::raw_call("submit_review", &twice(json!([division()]).to_string().into())),
+        stream(&[as_object.into(), "[DONE]".into()]),
+    ] {
         let model = ScriptedModel::start(move |seen| match seen.index {
-            0 if is_call => Reply::raw_call("submit_review", &doubled),
-            0 => Reply::text(&doubled),
+            0 => first.clone(),
             _ => found(seen),
         });
         flawed_stats(&model).run(&["review"]).exits(1).prints(TITLE);
+    }
+}
+
+#[test]
+fn an_empty_review_may_speak_of_a_field_named_quote() {
+    let clean = json!({"summary": r#"Each record gains "quote": its text."#, "findings": []});
+    for reply in [Reply::call("submit_review", clean.clone()), Reply::text(clean.to_string())] {
+        let model = ScriptedModel::start(move |_| reply.clone());
+        flawed_stats(&model).run(&["review"]).exits(0);
+        assert_eq!(model.count(), 1);
     }
 }
 

@@ -14,6 +14,10 @@ use crate::tools::{ToolSpec, Toolbox, schema};
 /// A program's turns cannot be counted from here, so its calls are.
 const CALLS_PER_STEP: usize = 4;
 
+/// An answer may have come in one turn with a lookup, before the model could read its result.
+const RECEIVED: &str = "Received. You are done, unless a result that came with this one changes \
+    your answer: then submit again.";
+
 /// Gemini CLI hides a server's tool along with its own of the same name.
 pub const GEMINI_NAMES: &[(&str, &str)] = &[("read_file", "read_lines"), ("glob", "list_files")];
 
@@ -73,7 +77,7 @@ impl ToolService for Bridge {
         }
         if name == self.submit.name {
             self.submitted.lock().unwrap_or_else(PoisonError::into_inner).push(arguments);
-            return Ok("Received. You are done: call nothing more.".into());
+            return Ok(RECEIVED.into());
         }
         if self.calls.fetch_add(1, Ordering::Relaxed) >= self.most_calls {
             return Err(prompt::reminder(&self.submit.name));

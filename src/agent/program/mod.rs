@@ -101,12 +101,10 @@ impl Reviewer for Program {
         }
 
         let written = reply::written(&printed.text, &[&task.submit.name]);
-        let in_text =
-            written.calls.into_iter().map(|(_, arguments)| arguments).chain(written.values);
-        let in_text = in_text.filter(|_| printed.error.is_none()).collect();
+        let in_text = if printed.error.is_none() { written.answers() } else { Vec::new() };
         let mut problem = String::new();
         for values in [bridge.submitted(), in_text] {
-            match check(&values) {
+            match check(&values).and_then(|()| reply::stands_alone(&values, written.has_finding)) {
                 Ok(()) => return Ok(values),
                 Err(found) => problem = found,
             }

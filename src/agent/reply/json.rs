@@ -21,8 +21,18 @@ pub struct Written {
     pub has_finding: bool,
 }
 
-/// Whether this JSON has a finding's `quote`, also inside a string.
-pub fn has_finding(json: &str) -> bool {
+/// Whether some object in `value` has a finding's `quote`, also inside a string.
+pub fn has_finding(value: &Value) -> bool {
+    match value {
+        Value::Object(fields) => fields.contains_key("quote") || fields.values().any(has_finding),
+        Value::Array(values) => values.iter().any(has_finding),
+        Value::String(text) => text.split_once('{').is_some_and(|(_, inside)| names_quote(inside)),
+        _ => false,
+    }
+}
+
+/// For JSON that is not parsed.
+fn names_quote(json: &str) -> bool {
     json.contains(r#""quote":"#) || json.contains(r#"\"quote\":"#)
 }
 
@@ -41,11 +51,13 @@ pub fn written(text: &str, tools: &[&str]) -> Written {
             rest = after;
         } else if starts_json(here) {
             let Some((mended, length)) = balanced(here) else {
-                return Written { has_finding: has_finding(here), ..Written::default() };
+                return Written { has_finding: names_quote(here), ..Written::default() };
             };
-            found.has_finding |= has_finding(&mended);
             if let Ok(value) = parse_whole(&mended) {
+                found.has_finding |= has_finding(&value);
                 found.add(value, (before, &here[length..]), tools);
+            } else {
+                found.has_finding |= names_quote(&mended);
             }
             rest = &here[length..];
         } else {
@@ -56,6 +68,11 @@ pub fn written(text: &str, tools: &[&str]) -> Written {
 }
 
 impl Written {
+    /// Every value that could be the answer, whether it was written as a call or not.
+    pub fn answers(&self) -> Vec<Value> {
+        self.calls.iter().map(|(_, arguments)| arguments).chain(&self.values).cloned().collect()
+    }
+
     fn add(&mut self, value: Value, (before, after): (&str, &str), tools: &[&str]) {
         let entries = match value.get("tool_calls").unwrap_or(&value) {
             Value::Array(entries) => entries.as_slice(),

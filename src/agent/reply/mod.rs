@@ -95,7 +95,7 @@ pub fn review(values: &[Value]) -> Result<Draft, String> {
     if claims.is_empty() && !entries.is_empty() {
         return Err("each finding must be an object with `path`, `quote` and `title`".into());
     }
-    if claims.is_empty() && values.iter().any(|value| json::has_finding(&value.to_string())) {
+    if claims.is_empty() && values.iter().any(json::has_finding) {
         return Err("every finding must be in the `findings` list".into());
     }
     claims.sort_by_key(|claim| Reverse(claim.severity));
@@ -103,6 +103,18 @@ pub fn review(values: &[Value]) -> Result<Draft, String> {
     let summary = values.iter().rev().find_map(|value| text(value, &["summary"])).unwrap_or("");
     let summary = paragraphs(summary, MAX_SENTENCES).trim().to_owned();
     Ok(Draft { summary, lost: entries.len() - claims.len(), claims })
+}
+
+pub fn is_clean(values: &[Value]) -> bool {
+    review(values).is_ok_and(|draft| draft.claims.is_empty())
+}
+
+/// Refuses an empty review that came beside a lookup, or beside a finding in the text.
+pub fn stands_alone(values: &[Value], has_loose_ends: bool) -> Result<(), String> {
+    if has_loose_ends && is_clean(values) {
+        return Err("a review with no findings must come with no other call or finding".into());
+    }
+    Ok(())
 }
 
 /// One entry for each of `count` claims; `None` where the model gave no verdict.

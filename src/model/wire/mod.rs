@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 pub use output_count::OutputCount;
 
-use super::{Call, Completion, Request};
+use super::{Call, Completion, Ending, Request};
 use crate::config::Provider;
 use crate::text::json::{count, list, parse_whole};
 
@@ -51,7 +51,20 @@ pub fn read(wire: &dyn Wire, body: &str) -> Result<Completion, Value> {
             return Err(place.clone());
         }
     }
-    wire.read(events)
+    let has_lost = has_lost_a_finding(body, &events);
+    let completion = wire.read(events)?;
+    if has_lost && completion.ending == Ending::Done {
+        return Err(json!({"error": "a finding in the reply is not readable as JSON"}));
+    }
+    Ok(completion)
+}
+
+/// Arguments that come as an object are parsed with their event, where the second of two equal
+/// keys drops the first without a trace.
+fn has_lost_a_finding(body: &str, events: &[Value]) -> bool {
+    let quotes = |json: &str| json.matches(r#""quote":"#).count();
+    let sent = quotes(body);
+    sent > 0 && sent > events.iter().map(|event| quotes(&event.to_string())).sum()
 }
 
 /// The body of a reply whose status is an error. Some servers frame that as a stream too.
@@ -82,7 +95,10 @@ fn events(body: &str) -> Vec<Value> {
     let mut events = Vec::new();
     for lines in body.lines().collect::<Vec<_>>().split(|line| line.is_empty()) {
         let data: Vec<&str> = lines.iter().filter_map(|line| line.strip_prefix("data:")).collect();
-        events.extend(framed_error(lines, &data));
+        if let Some(error) = framed_error(lines, &data) {
+            events.push(error);
+            continue;
+        }
         // One value may take several lines, and some servers leave no blank line between values.
         if let Ok(event @ Value::Object(_)) = serde_json::from_str(&data.join("\n")) {
             events.push(event);
@@ -216,7 +232,7 @@ mod tests {
             use Provider::*;
             for provider in [Anthropic, Openai, Gemini, Ollama, OpenaiCompatible] {
                 let ending = read(of(provider), &body).map(|answer| answer.ending);
-                prop_assert_ne!(ending, Ok(crate::model::Ending::Done));
+                prop_assert_ne!(ending, Ok(Ending::Done));
             }
         }
     }
