@@ -6,13 +6,15 @@ use reqwest::header::HeaderMap;
 use serde_json::Value;
 
 use super::Fault;
+use super::quirks::context_size;
 use crate::finding::{Failure, FailureKind};
 use crate::http;
 use crate::text::json::list;
 
 const NO_CREDIT: [&str; 6] =
     ["insufficient_quota", "perday", "credit balance", "spend limit", "spend cap", "usage limit"];
-const TOO_LARGE: [&str; 15] = [
+/// Besides the wordings that give the size, which `context_size` knows.
+const TOO_LARGE: [&str; 12] = [
     "context_length_exceeded",
     "exceed_context_size",
     "prompt is too long",
@@ -22,10 +24,7 @@ const TOO_LARGE: [&str; 15] = [
     "exceeds the available context",
     "exceeds the maximum number of tokens",
     "maximum context length",
-    "context length of only",
-    "context length is only",
     "reduce the length of the messages",
-    "exceeded model token limit",
     "request too large",
     "n_ctx",
 ];
@@ -92,7 +91,7 @@ pub fn sort(who: &str, status: u16, headers: &HeaderMap, body: &Value) -> Fault 
     let (kind, cure) = match code {
         // First, since such an error may quote the model, whose words could be anything.
         _ if says(&SLIPS) => (FailureKind::Unavailable, "Review again, or try another `model`"),
-        _ if code == 413 || says(&TOO_LARGE) => {
+        _ if code == 413 || says(&TOO_LARGE) || context_size(&all).is_some() => {
             (FailureKind::TooLarge, "Use a model with a larger context, or set `context_tokens`")
         }
         _ if code == 402 || says(&NO_CREDIT) => {

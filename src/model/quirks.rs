@@ -270,7 +270,7 @@ fn without_thousands_commas(text: &str) -> String {
     COMMA.replace_all(text, "$1$2").into_owned()
 }
 
-fn context_size(reason: &str) -> Option<u32> {
+pub(super) fn context_size(reason: &str) -> Option<u32> {
     let reason = without_thousands_commas(reason);
     let size = CONTEXT_SIZE.captures(&reason)?.iter().skip(1).flatten().next()?.as_str();
     size.parse().ok().filter(|&size| size > 0)
