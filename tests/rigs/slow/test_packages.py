@@ -57,6 +57,15 @@ def test_pipx_installs_the_wheel(out, tmp_path):
     assert runs_the_demo(box, box.home / ".local/bin/sidelong")
 
 
+def test_setup_warns_under_pipx_run(out, tmp_path):
+    box = bare(Sandbox(tmp_path))
+    env = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(out), "UV_OFFLINE": "1"}
+    [wheel] = out.glob("*manylinux*.whl")
+    setup = ["sidelong", "setup", "pre-commit", "--yes"]
+    done = box.run(TOOLS / "pipx", "run", "--spec", wheel, *setup, env=env)
+    assert "for this command only" in done.stderr
+
+
 @pytest.fixture
 def with_npm(out, tmp_path):
     """A sandbox whose npm registry is on loopback and has our packages alone."""
@@ -82,7 +91,8 @@ def test_npx_runs_the_package(with_npm):
     assert runs_the_demo(with_npm, "npx", "--yes", "sidelong")
 
 
-def test_npm_installs_one_binary_whose_status_and_signals_pass_through(with_npm):
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGQUIT])
+def test_npm_installs_one_binary_whose_status_and_signals_pass_through(with_npm, stop):
     box, address = with_npm, f"127.0.0.1:{free_port()}"
     box.run("npm", "install", "sidelong")
     assert len(list(box.repo.glob("node_modules/sidelong-*"))) == 1
@@ -97,7 +107,7 @@ def test_npm_installs_one_binary_whose_status_and_signals_pass_through(with_npm)
     try:
         until("the service", lambda: answers(f"http://{address}/health"))
     finally:
-        service.send_signal(signal.SIGTERM)
+        service.send_signal(stop)
         service.wait(60)
     assert not answers(f"http://{address}/health")
 
