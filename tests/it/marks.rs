@@ -74,6 +74,19 @@ fn a_pause_holds_in_every_process_and_after_a_restart() {
 }
 
 #[test]
+fn a_pause_in_one_of_two_repositories_names_it() {
+    let model = ScriptedModel::reporting([]);
+    let sandbox = stats(&model);
+    sandbox.run(&["pause"]).exits(0);
+    sandbox.git(&["clone", "-q", ".", "../other"]);
+    let mut editor = Editor::spawn(sandbox.command(), sandbox.dir().into());
+    editor.initialize(json!({"capabilities": {}, "rootUri": editor.uri("repo")}));
+    editor.until("one paused", |it| it.status["message"] == "Paused");
+    editor.open("other/stats.py", SAFE);
+    editor.until("its name", |it| it.status["message"] == "Paused in repo only");
+}
+
+#[test]
 fn resuming_on_someone_elses_branch_says_what_still_holds() {
     let model = ScriptedModel::reporting([division()]);
     let sandbox = flawed_stats(&model);
