@@ -18,7 +18,7 @@ fn the_demo_is_really_reviewed() {
 
 #[test]
 fn setup_warns_of_a_sidelong_that_is_on_path_for_one_command() {
-    for cache in ["_npx/1/node_modules/.bin", "uv/archive-v0/1/bin", ".cache/pipx/1/bin"] {
+    for cache in ["_npx/1/node_modules/.bin", "uv/archive-v0/1/bin"] {
         let mut sandbox = Sandbox::new();
         let folder = sandbox.home().join(cache);
         std::fs::create_dir_all(&folder).unwrap();

@@ -115,19 +115,12 @@ pub fn path_problem() -> Option<&'static str> {
             "`sidelong` is not on PATH, where editors, agents and git look for it. Add its folder to PATH",
         );
     };
-    is_in_a_runners_cache(&program).then_some(
+    // The caches of npx and uvx, which are on PATH for one command only.
+    let mut folders = program.iter().filter_map(|folder| folder.to_str());
+    folders.any(|folder| folder == "_npx" || folder.starts_with("archive-v")).then_some(
         "`sidelong` is on PATH for this command only, so editors, agents and git will not find it. \
          Install it with `uv tool install` or `npm install --global`",
     )
-}
-
-/// npx, uvx and `pipx run` put a folder of their cache on PATH for one command.
-fn is_in_a_runners_cache(program: &Path) -> bool {
-    let folders: Vec<_> = program.iter().filter_map(|folder| folder.to_str()).collect();
-    folders.windows(2).any(|pair| match pair {
-        ["_npx", _] | [".cache" | "Caches", "pipx"] | ["pipx", ".cache" | "Cache"] => true,
-        _ => pair[0].starts_with("archive-v"),
-    })
 }
 
 async fn steps_left(context: &Context, args: &SetupArgs) -> Result<Vec<SetupStep>> {

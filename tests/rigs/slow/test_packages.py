@@ -63,7 +63,7 @@ def test_setup_warns_under_pipx_run(out, tmp_path):
     [wheel] = out.glob("*manylinux*.whl")
     setup = ["sidelong", "setup", "pre-commit", "--yes"]
     done = box.run(TOOLS / "pipx", "run", "--spec", wheel, *setup, env=env)
-    assert "for this command only" in done.stderr
+    assert "is not on PATH" in done.stderr
 
 
 @pytest.fixture
