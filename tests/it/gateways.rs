@@ -41,6 +41,16 @@ fn is_read_at_once(wire: Wire, events: Vec<Value>) {
     assert_eq!(model.count(), 1);
 }
 
+/// The finding is reported although the model's first reply is `first`.
+#[track_caller]
+fn is_found_after(wire: Wire, first: Reply) {
+    let model = ScriptedModel::speaking(wire, move |seen| match seen.index {
+        0 => first.clone(),
+        _ => found(seen),
+    });
+    flawed_stats(&model).run(&["review"]).exits(1).prints(TITLE);
+}
+
 #[test]
 fn a_streamed_call_is_read_however_it_is_labelled_and_without_a_finish_reason() {
     let review = review();
@@ -264,14 +274,7 @@ fn a_call_that_the_server_could_not_read_is_asked_for_again() {
         (Wire::Gemini, Reply::empty()),
         (Wire::Ollama, Reply::status(500, "error parsing tool call: raw='requestsPerDay'")),
     ] {
-        let model =
-            ScriptedModel::speaking(
-                wire,
-                move |seen| {
-                    if seen.index == 0 { slip.clone() } else { found(seen) }
-                },
-            );
-        flawed_stats(&model).run(&["review"]).exits(1);
+        is_found_after(wire, slip);
     }
 }
 
@@ -512,11 +515,7 @@ fn an_empty_review_hides_no_finding_beside_it() {
         with_field(json!({"issues": [division()]})),
         with_field(json!({"summary": format!("<parameter name=findings>[{}]", division())})),
     ] {
-        let model = ScriptedModel::start(move |seen| match seen.index {
-            0 => first.clone(),
-            _ => found(seen),
-        });
-        flawed_stats(&model).run(&["review"]).exits(1).prints(TITLE);
+        is_found_after(Wire::Chat, first);
     }
 }
 
@@ -575,11 +574,7 @@ fn a_second_list_of_findings_does_not_hide_the_first() {
         Reply::raw_call("submit_review", &twice(json!([division()]).to_string().into())),
         stream(&[as_object.into(), "[DONE]".into()]),
     ] {
-        let model = ScriptedModel::start(move |seen| match seen.index {
-            0 => first.clone(),
-            _ => found(seen),
-        });
-        flawed_stats(&model).run(&["review"]).exits(1).prints(TITLE);
+        is_found_after(Wire::Chat, first);
     }
 }
 

@@ -49,20 +49,22 @@ def test_uvx_runs_the_wheel(out, tmp_path):
     assert runs_the_demo(bare(Sandbox(tmp_path)), TOOLS / "uvx", *flags, "sidelong")
 
 
-def test_pipx_installs_the_wheel(out, tmp_path):
-    box = bare(Sandbox(tmp_path))
+def pipx(box, out, before, after=()):
+    """Runs pipx offline, with the wheel between these arguments."""
     env = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(out), "UV_OFFLINE": "1"}
     [wheel] = out.glob("*manylinux*.whl")
-    box.run(TOOLS / "pipx", "install", wheel, env=env)
+    return box.run(TOOLS / "pipx", *before, wheel, *after, env=env)
+
+
+def test_pipx_installs_the_wheel(out, tmp_path):
+    box = bare(Sandbox(tmp_path))
+    pipx(box, out, ["install"])
     assert runs_the_demo(box, box.home / ".local/bin/sidelong")
 
 
 def test_setup_warns_under_pipx_run(out, tmp_path):
-    box = bare(Sandbox(tmp_path))
-    env = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(out), "UV_OFFLINE": "1"}
-    [wheel] = out.glob("*manylinux*.whl")
     setup = ["sidelong", "setup", "pre-commit", "--yes"]
-    done = box.run(TOOLS / "pipx", "run", "--spec", wheel, *setup, env=env)
+    done = pipx(bare(Sandbox(tmp_path)), out, ["run", "--spec"], setup)
     assert "is not on PATH" in done.stderr
 
 
